@@ -32,6 +32,11 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
+def short_digest(text: str) -> str:
+    """Enough of a digest to recognise a text among those that a model or calibration was made from."""
+    return digest(text)[:12]
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """One text as it was read, or the reason that it could not be."""
@@ -45,6 +50,8 @@ class Document:
     # The record's other columns, such as domain, generator, kind, attack and prompt.
     fields: Mapping[str, Any] = field(default_factory=dict)
     error: str | None = None
+    # The file and row behind it, as a `documents.Origin`, from which the record can be written back.
+    origin: Any = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +73,15 @@ class Pair:
     human: str
     machine: str
     prompt: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A canonical text to train on, of which `text[machine_start:machine_end]` is machine-written."""
+
+    text: str
+    machine_start: int = 0
+    machine_end: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A text under revision. The rules edit a draft, and a traced draft also remembers where each character came from."""
+"""A text under revision. A traced draft also remembers where each character came from."""
 
 import re
 from array import array
@@ -21,7 +21,8 @@ class Draft:
 
     def edit(self, edits: Iterable[Edit]) -> None:
         """Replace spans, given in order and without overlap."""
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end, new in edits:
             pieces += (self.text[done:start], new)
             done = end

@@ -16,13 +16,14 @@ _MARKS = re.compile(
 )
 _LETTERED = re.compile(r"[A-Za-z]\.\s")
 _RULE = re.compile(r"(?:[-=*_~#\u2500] *+){3,}+")
-_FENCE = re.compile(r"(`{3,}+|~{3,}+) *[\w+#.-]*")
+_FENCE = re.compile(r"(`{3,4}+|~{3,4}+) *[\w+#.-]*")
 _FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:)(?:[^\n]*\n){1,40}?---(?=\n|\Z)")
 _CODE = re.compile(
     r"""(?:def|class)\ \w+.*: $ | import\ [\w.]+(?:\ as\ \w+|,\ .*|;)?$ | from\ [\w.]+\ import\  | \#include
     | (?:var|let|const|int|function|public|private|static)\ .*[=({;] | (?:try|else|finally):$ | @[\w.]+$
     | (?:if|elif|while|for|with|except)\ .*(?:[=<>(\[_]|\ in\ \w+:).*(?<=:)$ | [\w.\[\]]++\ *[-+*/|:]?=\ *\S
-    | [\w.]++\(.*\);?$ | .*[{]$ | [\])}]++[,;]?$ | .*(?:\)|\+\+);$ | return\ .*;$ | "[\w-]+":\ *\S | </?\w+[^<>]*>$
+    | [\w.]++\(.*\);?$ | .*[{]$ | [\])}]++[,;]?$ | .*(?:\)|\+\+);$ | return\ .*;$
+    | "[\w-]+":\ *\S | </?\w++[^<>]*>$
     | (?:SELECT|FROM|WHERE|INSERT|UPDATE|(?:GROUP|ORDER)\ BY)\ .*[a-z*] | \$\ [a-z]""",
     re.VERBOSE,
 )
@@ -110,8 +111,7 @@ def _find_fenced_code(lines: list[_Line]) -> None:
             if line.body.startswith(fence):
                 fence = None
         elif opening := _FENCE.fullmatch(line.body):
-            if len(opening[1]) <= 4:  # longer ones are ornaments
-                line.kind, fence = "code", opening[1]
+            line.kind, fence = "code", opening[1]
 
 
 def _find_references(lines: list[_Line]) -> None:
