@@ -58,13 +58,13 @@ def show_results(results: Iterable[Result], output_format: str | None, fpr: floa
     return counts
 
 
-def plain_table(rows: Sequence[Sequence[str]]) -> Table:
+def plain_table(rows: wording.Rows) -> Table:
     """A table of names and right-aligned figures, from a header and its rows."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, title in enumerate(rows[0]):
-        table.add_column(printable(title), justify="right" if position else "left", overflow="fold")
+        table.add_column(printable(title.text), justify="right" if position else "left", overflow="fold")
     for row in rows[1:]:
-        table.add_row(*map(printable, row))
+        table.add_row(*(printable(cell.text) for cell in row))
     return table
 
 
@@ -119,7 +119,7 @@ def _show_passage(text: str, passage: Passage, position: int) -> None:
 
 
 def _show_many(strongest: Sequence[Result], counts: Counter[str], fpr: float) -> None:
-    table = plain_table([["Document"]])
+    table = plain_table([[wording.Cell("Document")]])
     table.add_column("Verdict", no_wrap=True)
     for title in ("Human text\nthis high", "Score", "Words"):
         table.add_column(title, justify="right", no_wrap=True)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 from hapda_cli.records import Result
 
@@ -17,6 +18,16 @@ VERDICT_NAMES = {
     "undecided": "undecided",
     "error": "error",
 }
+
+
+class Cell(NamedTuple):
+    text: str
+    # An interval, or the counts behind the figure.
+    detail: str = ""
+
+
+# A header, then the rows.
+Rows: TypeAlias = list[list[Cell]]
 
 
 def plural(count: int, noun: str) -> str:
@@ -112,14 +123,15 @@ def strongest_first(result: Result) -> tuple[int, float, float]:
     return tier, p_value, math.inf if result.score is None else -result.score
 
 
-def side_by_side(scores: Mapping[str, float | None]) -> list[list[str]]:
+def side_by_side(scores: Mapping[str, float | None]) -> Rows:
     """A header, then a row for each detector with its HAPDA variants in further columns."""
     by_detector: dict[str, dict[str, str]] = {}
     for name, score in scores.items():
         plain, plus, variant = name.partition("+hapda")
         by_detector.setdefault(plain, {})[plus + variant] = number(score)
     variants = sorted({variant for row in by_detector.values() for variant in row})
-    return [
+    rows = [
         ["Detector", *(variant or "Score" for variant in variants)],
         *([plain, *(row.get(variant, "") for variant in variants)] for plain, row in by_detector.items()),
     ]
+    return [[Cell(text) for text in row] for row in rows]
