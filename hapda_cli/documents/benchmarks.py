@@ -31,6 +31,6 @@ def group_of(record: Mapping[str, Any], identifier: str) -> str | None:
     if "generation" in record and record.get("source_id"):
         return str(record["source_id"])
     # An excerpt's id reads source/document/variant/excerpt.
-    if "generator" in record and "source" in record and identifier.count("/") == 3:
+    if {"label", "generator", "source"} <= record.keys() and identifier.count("/") == 3:
         return identifier.rsplit("/", 2)[0]
     return None

@@ -9,11 +9,12 @@ from .draft import Draft, count_words
 
 _LINE = re.compile(r"[^\n]+")
 _MARKS = re.compile(
-    r"""(?P<indent>\s*+) (?:>\s*+)*+ (?P<heading>\#{1,6}(?:\s++|$))?
+    r"""(?P<indent>\s*+) (?P<quote>(?:>(?![\d=.])\s*+)*+) (?P<heading>\#{1,6}(?:\s++|$))?
     (?P<item>(?: \u2022\s*+ | [*_]{0,2} (?:[-*+] | \d{1,2}(?:\.\d{1,2})*[.)] | \(?[a-z]\) | \(\d{1,2}\)
         | [IVX]{2,4}\. ) [*_]{0,2} \s++ (?:\[[ xX]\]\s++)? )++)?""",
     re.VERBOSE,
 )
+_TWO_ITEMS = re.compile(r"\s*+(?:[-*+]|1[.)]) .*+\n\s*+(?:[-*+]|2[.)]) ")
 _LETTERED = re.compile(r"[A-Za-z]\.\s")
 _RULE = re.compile(r"(?:[-=*_~#\u2500] *+){3,}+")
 _FENCE = re.compile(r"(`{3,4}+|~{3,4}+) *[\w+#.-]*")
@@ -76,7 +77,7 @@ def keep_prose_lines(draft: Draft) -> None:
 
 
 def _split(text: str) -> Iterator[_Line]:
-    previous, in_list = None, False
+    previous, in_block = None, False
     for match in _LINE.finditer(text):
         start, end = match.span()
         marks = _MARKS.match(text, start, end)
@@ -86,11 +87,11 @@ def _split(text: str) -> Iterator[_Line]:
         after_gap = previous is None or start > previous.end + 1
         item = bool(marks["item"])
         body_start = marks.end()
-        if item and previous and not (after_gap or in_list or marks["heading"] or _ends_block(previous)):
-            # A hard wrap put a dash or a number at the start of the line.
-            item = marks["item"][0] in "\u2022*"
-            body_start = marks.end() if item else marks.start("item")
-        in_list = item or (in_list and not after_gap)
+        quoted = bool(marks["quote"])
+        if body_start > start and previous and not (after_gap or in_block or _opens_block(marks, previous)):
+            # A hard wrap put a dash, a number or a sign at the start of the line.
+            item, quoted, body_start = False, False, marks.end("indent")
+        in_block = item or quoted or (in_block and not after_gap)
         body = text[body_start:end].rstrip()
         if marks["heading"]:
             body = body.rstrip("# ")
@@ -99,8 +100,10 @@ def _split(text: str) -> Iterator[_Line]:
         yield previous
 
 
-def _ends_block(line: _Line) -> bool:
-    return line.heading or line.body.endswith(_CLOSED) or len(line.body.split()) <= 4
+def _opens_block(marks: re.Match[str], previous: _Line) -> bool:
+    if marks["heading"] or previous.heading or previous.body.endswith(_CLOSED) or "\u2022" in marks[0]:
+        return True
+    return len(previous.body.split()) <= 4 or bool(_TWO_ITEMS.match(marks.string, marks.start()))
 
 
 def _find_fenced_code(lines: list[_Line]) -> None:
