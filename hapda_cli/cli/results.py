@@ -16,7 +16,7 @@ from hapda_cli.cli.terminal import printable, stderr, stdout
 from hapda_cli.evaluate import wording
 from hapda_cli.records import Passage, Result
 
-MOST_ROWS = 200
+MOST_ROWS = 1000
 MOST_PASSAGES = 10
 EXCERPT_CHARACTERS = 240
 STYLES = {"machine": "bold red", "mixed": "bold yellow", "undecided": "cyan", "error": "magenta"}
@@ -92,7 +92,7 @@ def _write_csv(results: Iterable[Result]) -> None:
 
 
 def _show_one(result: Result, fpr: float) -> None:
-    stdout.print(printable(result.document.id), style="dim")
+    stdout.print(printable(result.document.id), style="dim", soft_wrap=True)
     stdout.print(wording.headline(result), style=STYLES.get(result.verdict, "bold"))
     stdout.print(printable(" ".join(wording.explanation(result, fpr) + wording.coverage(result))))
     for position, passage in enumerate(result.passages[:MOST_PASSAGES], 1):
@@ -119,27 +119,22 @@ def _show_passage(text: str, passage: Passage, position: int) -> None:
 
 
 def _show_many(strongest: Sequence[Result], counts: Counter[str], fpr: float) -> None:
-    table = plain_table([[wording.Cell("Document")]])
-    table.add_column("Verdict", no_wrap=True)
-    for title in ("Human text\nthis high", "Score", "Words"):
-        table.add_column(title, justify="right", no_wrap=True)
-    noted = any(map(wording.note, strongest))
-    if noted:
-        table.add_column("Note", overflow="fold")
+    # The name comes last and is never folded, so that it can be copied however long it is.
+    stdout.print(f"{'':<11}{'Human text':>12}", style="bold")
+    stdout.print(f"{'Verdict':<11}{'this high':>12}{'Score':>9}{'Words':>8}  Document", style="bold")
     for result in strongest:
-        table.add_row(
-            printable(result.document.id),
-            Text(wording.VERDICT_NAMES[result.verdict], style=STYLES.get(result.verdict, "")),
-            wording.frequency(result.p_value),
-            wording.number(result.score),
-            f"{result.prose.words:,}",
-            *([printable(wording.note(result))] if noted else []),
+        note = wording.note(result)
+        line = Text.assemble(
+            (f"{wording.VERDICT_NAMES[result.verdict]:<11}", STYLES.get(result.verdict, "")),
+            f" {wording.frequency(result.p_value):>11} {wording.number(result.score):>8}",
+            f" {result.prose.words:>7,}  {printable(result.document.id)}",
+            (f"  ({printable(note)})" if note else "", "dim"),
         )
-    stdout.print(table)
+        stdout.print(line, soft_wrap=True)
     stdout.print()
     if counts.total() > len(strongest):
         stdout.print(
-            f"These are the {len(strongest)} strongest of {counts.total():,}. "
+            f"These are the {len(strongest):,} strongest of {counts.total():,}. "
             "--format jsonl or csv lists every document."
         )
     if expected := wording.expected_false_flags(counts, fpr):

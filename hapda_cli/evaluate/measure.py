@@ -20,6 +20,8 @@ RESAMPLES = 1000
 COMPARED = ("auroc", *(f"tpr_at_fpr/{rate}" for rate in RATES))
 _RANKING = (*COMPARED, *(f"achieved_fpr/{rate}" for rate in RATES))
 _OVERALL_ONLY = ("mean_cell_auroc", "average_precision")
+# Resamples of a handful of texts agree with each other, and so would claim a false certainty.
+_FEWEST_FOR_INTERVAL = 10
 
 
 # A resample may lack one label. Its metrics are then NaN, and the interval leaves it out.
@@ -101,6 +103,10 @@ class _Measurer:
             in_cells = (self._rank(detector, self.table.scored(detector, cell)) for cell in self.cells)
             if aurocs := [estimates["auroc"] for estimates in in_cells if estimates]:
                 found["mean_cell_auroc"] = np.nansum(aurocs, 0) / np.isfinite(aurocs).sum(0)
+        texts = [len(self.table.distinct(side)) for side in self.table.by_label(rows)]
+        if min(texts) < _FEWEST_FOR_INTERVAL:
+            for estimate in found.values():
+                estimate[1:] = np.nan
         return found
 
     def _rank(

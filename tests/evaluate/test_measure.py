@@ -89,6 +89,7 @@ def test_paired_cells_keep_their_own_humans():
     table = table_of([0, 1, 0, 1], {"d": [1, 2, 3, 4]}, generator=["x", "x", "y", "y"])
     detector = measure(table)["detectors"]["d"]
     assert (detector["mean_cell_auroc"], detector["auroc"]) == (1, 0.75)
+    assert detector["intervals"]["auroc"] is None, "two texts of each label support no interval"
 
 
 def test_constant_scores_flag_nothing():

@@ -52,14 +52,14 @@ def test_table_puts_the_strongest_first_and_counts_chance_flags(shown):
     weak = [result(f"weak{n}", p_value=0.9) for n in range(MOST_ROWS + 97)]
     others = [result("short", "undecided", None), result("near", p_value=0.02), mixed("part")]
     captured = shown([*weak, *others, result("whole", "machine", 0.001)])
-    assert re.findall(r"^(whole|part|near|weak)", captured.out, re.M) == [
+    assert re.findall(r"60  ([a-z]+)", captured.out) == [
         *("whole", "part", "near"),
         *["weak"] * (MOST_ROWS - 3),
     ]
     text = " ".join(captured.out.split())
-    assert "200 strongest of 301" in text
-    assert "all 300 judged documents, expect about 3 to be flagged" in text
-    assert captured.err == "301 documents: 1 machine, 1 mixed, 298 not flagged, 1 undecided.\n"
+    assert "1,000 strongest of 1,101" in text
+    assert "all 1,100 judged documents, expect about 11 to be flagged" in text
+    assert captured.err == "1,101 documents: 1 machine, 1 mixed, 1,098 not flagged, 1 undecided.\n"
 
 
 def test_a_pipe_gets_each_line_before_the_next_result(capsys):
@@ -72,8 +72,7 @@ def test_a_pipe_gets_each_line_before_the_next_result(capsys):
 
 
 @pytest.mark.parametrize("copies", [1, 2])
-def test_hostile_text_stays_text_in_a_terminal(shown, copies, monkeypatch):
-    monkeypatch.setattr("hapda_cli.cli.terminal.stdout._width", 250)
+def test_hostile_text_stays_text_in_a_terminal(shown, copies):
     hostile = result(HOSTILE, "mixed", text=HOSTILE, reason=HOSTILE, passages=(Passage(0, len(HOSTILE), 1),))
     text = shown([hostile] * copies).out
     assert SPELLED in text
