@@ -73,9 +73,7 @@ def _numbered(
         if label := label_in_words(value):
             return label
         if zero is None and value in ("0", "1"):
-            raise UnknownPolarity(
-                f"nothing says whether the {key} 0 or 1 means machine: use --machine-label"
-            )
+            raise UnknownPolarity(f"nothing says whether the {key} 0 or 1 means machine: use --machine-label")
         if zero is None or not (value in ("0", "1") or (witness and value.isdecimal())):
             raise InputError(f"the {key} {value[:40]!r} is not understood: use --machine-label")
         label = zero if value == "0" else "machine" if zero == "human" else "human"

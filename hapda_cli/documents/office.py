@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
@@ -39,7 +40,8 @@ def word_text(data: bytes) -> str:
 
     stream = io.BytesIO(data)
     limits.check_office_file(stream, limits.WORD_XML_BYTES)
-    with docx2python(stream, duplicate_merged_cells=False) as document:
+    quiet = warnings.catch_warnings(action="ignore")  # about styles of numbering, which is dropped anyway
+    with quiet, docx2python(stream, duplicate_merged_cells=False) as document:
         return "\n\n".join(block for block in _word_blocks(document.body_pars) if block.strip())
 
 

@@ -35,8 +35,9 @@ def rejoin_words(draft: Draft) -> None:
         english = _english_words()
         if head + tail in used or head + tail in english:
             return ""
-        if tail in ("and", "or"):  # "pre- and post-war"
+        if tail in ("and", "or") and not text.startswith("-", match.end(1)):  # "pre- and post-war"
             return "- "
-        return "-" if head in english and tail in english and len(tail) > 1 else ""
+        in_compound = text[before.start() - 1] == "-" or before[0].isupper()
+        return "-" if in_compound or (head in english and tail in english and len(tail) > 1) else ""
 
     draft.sub(_BROKEN, joint)

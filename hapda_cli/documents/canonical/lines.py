@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from .draft import Draft, count_words
 
@@ -39,6 +39,7 @@ _SENTENCE_MARK = re.compile(r"""[.!?\u3002][*_"')\]]*+$|[a-z]{2}[.!?]"? |[,;]$|^
 _CLOSED = tuple(".!?:\"')*")
 
 _SHORTEST_RUN = {"code": 2, "table": 2, "outline": 3}
+_NARROWEST_WRAP = 38
 _LONGEST_ITEM, _LONGEST_TITLE, _LONGEST_CODE, _LONGEST_REFERENCE = 8, 6, 200, 70
 
 
@@ -52,6 +53,8 @@ class _Line:
     heading: bool
     item: bool
     after_gap: bool
+    # Part of a longer line that was broken for lack of room.
+    wrapped: bool = False
     # What the line looks like, and what it was found to be.
     looks: str | None = None
     kind: str | None = None
@@ -145,17 +148,26 @@ def _find_references(lines: list[_Line]) -> None:
 
 def _find_runs(lines: list[_Line]) -> None:
     """One odd line proves nothing, so only runs of them are set aside."""
+    width = max([_NARROWEST_WRAP, *(line.end - line.start for line in lines)])
+    for line, following in pairwise(lines):
+        if not (following.after_gap or following.item or following.heading):
+            no_room = line.end - line.start + 1 + len(following.body.partition(" ")[0]) > width
+            if no_room or following.body[:1].islower():
+                line.wrapped = True
+                following.wrapped = no_room
     previous = None
-    for line, following in zip(lines, [*lines[1:], None], strict=False):
-        line.looks = _looks(line, following, in_code=previous == "code")
-        previous = line.looks
+    for line in lines:
+        previous = line.looks = _looks(line, in_code=previous == "code")
+    for line, following in pairwise(lines):
+        if (line.looks, following.looks) == ("outline", "table") and not following.after_gap:
+            line.looks = "table"  # its header, which holds no numbers
     for looks, group in groupby(lines, lambda line: line.looks):
         if looks and len(run := list(group)) >= _SHORTEST_RUN[looks]:
             for line in run:
                 line.kind = looks
 
 
-def _looks(line: _Line, following: _Line | None, in_code: bool) -> str | None:
+def _looks(line: _Line, in_code: bool) -> str | None:
     body = line.body
     if body.startswith("|") and body.count("|") > 1:
         return "table"
@@ -169,8 +181,8 @@ def _looks(line: _Line, following: _Line | None, in_code: bool) -> str | None:
     numbers = len(_NUMBER.findall(body))
     if (cells >= 3 and words <= 4 * cells) or (numbers >= 2 and 2 * numbers > words):
         return "table"
-    if following and not (following.after_gap or following.item) and following.body[:1].islower():
-        return None  # wrapped in mid-sentence
+    if line.wrapped:
+        return None
     item = line.item
     if lettered := _LETTERED.match(body):
         body, item = body[lettered.end() :], True

@@ -24,6 +24,12 @@ def _latin_twin(letter: str) -> str | None:
     return "I" if twin == "l" and unicodedata.category(letter) != "Ll" else twin
 
 
+def _is_foreign(word: str, genuine: set[str], others: set[str]) -> bool:
+    if genuine.isdisjoint(word):
+        return False
+    return (len(word) > 1 and others.issuperset(word)) or sum(c in genuine for c in word) > 1
+
+
 def undo_lookalikes(draft: Draft, present: str) -> None:
     """`present` holds at least every non-ASCII character of the text."""
     others = set(_OTHER_SCRIPT.findall(present))
@@ -36,7 +42,7 @@ def undo_lookalikes(draft: Draft, present: str) -> None:
         return
 
     words = list(_WORD.finditer(draft.text))
-    foreign = [not genuine.isdisjoint(word[0]) for word in words]
+    foreign = [_is_foreign(word[0], genuine, others) for word in words]
     # A word made only of look-alikes belongs to the script of the word beside it.
     for order in (range(1, len(words)), range(len(words) - 2, -1, -1)):
         for index in order:
