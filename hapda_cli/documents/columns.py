@@ -8,6 +8,10 @@ from hapda_cli.errors import InputError
 from .tables.base import plain_name
 
 
+class ColumnError(InputError):
+    """A column is missing, or more than one would do."""
+
+
 @dataclass(frozen=True)
 class Columns:
     """The user's word on a table's columns. Whatever is None is found by its usual names."""
@@ -76,6 +80,6 @@ def find_pair(present: Sequence[str]) -> tuple[str, str] | None:
     return next(((by_name[a], by_name[b]) for a, b in _PAIRS if a in by_name and b in by_name), None)
 
 
-def which_column(role: str, problem: str, present: Sequence[str]) -> InputError:
+def which_column(role: str, problem: str, present: Sequence[str]) -> ColumnError:
     listed = ", ".join(repr(column[:40]) for column in present[:30]) or "none"
-    return InputError(f"{problem}; the columns are {listed}: choose one with --{role}-column")
+    return ColumnError(f"{problem}; the columns are {listed}: choose one with --{role}-column")

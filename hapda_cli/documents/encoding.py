@@ -13,7 +13,6 @@ _USUAL = ["utf_8", "utf_16", "utf_32", "cp1252"]
 def detect_encoding(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    # A file's first bytes may end in the middle of a character, which is the caller's to avoid.
     matches = from_bytes(data, cp_isolation=_USUAL, threshold=float("inf"), preemptive_behaviour=False)
     match = max(matches, key=lambda found: "utf_8" in found.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):

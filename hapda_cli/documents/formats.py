@@ -2,10 +2,11 @@
 
 import io
 import re
+from pathlib import Path
 
 from hapda_cli.errors import InputError
 
-from .sources import Source, format_suffix
+from .sources import COMPRESSION_SUFFIXES, Source
 
 TABLE_FORMATS = ("jsonl", "json", "csv", "tsv", "xlsx", "parquet")
 _ALIASES = {"ndjson": "jsonl", "tab": "tsv", "xlsm": "xlsx", "pq": "parquet", "htm": "html", "xhtml": "html"}
@@ -26,10 +27,16 @@ _OPENINGS = {
 _SECOND_LINE_OF_JSON = re.compile(rb"\}[ \r]*\n\s*\{")
 
 
+def named_format(path: Path) -> str:
+    """The format that a name promises, under any compression: `csv` for `a.CSV.gz`."""
+    unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
+    suffix = unpacked.suffix.lower().removeprefix(".")
+    return _ALIASES.get(suffix, suffix)
+
+
 def format_of(source: Source, stream: io.BufferedReader, header_names: frozenset[str]) -> str:
     """`header_names` are the column names that mark a nameless stream as a delimited table."""
-    suffix = format_suffix(source.relative).removeprefix(".")
-    suffix = _ALIASES.get(suffix, suffix)
+    suffix = named_format(source.relative)
     head = stream.peek().removeprefix(b"\xef\xbb\xbf")
     if suffix == "json" and _OPENINGS["jsonl"].match(head) and _SECOND_LINE_OF_JSON.search(head):
         return "jsonl"

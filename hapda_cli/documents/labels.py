@@ -79,7 +79,7 @@ def _numbered(
         label = zero if value == "0" else "machine" if zero == "human" else "human"
         if witness and witness(record) != label:
             raise UnknownPolarity(
-                f"the {key} {value} does not fit the layout ({description}): name machine's with --machine-label"
+                f"the {key} {value} does not fit the layout ({description}): use --machine-label"
             )
         return label
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hapda_cli.errors import InputError, UsageError
@@ -31,6 +31,8 @@ class Origin:
     row: Row | None = None
     # The record's id as the table holds it, which may be a number.
     id: Any = None
+    # How many documents the record gives.
+    texts: int = 1
 
 
 def failure(origin: Origin, cause: str, identifier: str | None = None) -> Document:
@@ -110,6 +112,7 @@ class TableReader:
         humans, machines = (_texts(row, column) for column in layout.pair)
         group = digest((humans or machines)[0])
         fields["pair"] = identifier
+        origin = replace(origin, texts=len(humans) + len(machines))
         sides: dict[Label, list[str]] = {"human": humans, "machine": machines}
         return [
             Document(

@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from hapda_cli.errors import InputError, UsageError
 from hapda_cli.records import Document, Label
 
 from . import limits
-from .columns import Columns, header_names
+from .columns import ColumnError, Columns, header_names
 from .encoding import decode
 from .formats import TABLE_FORMATS, format_of
 from .labels import label_in_words
@@ -26,12 +26,17 @@ _FIND_ALL = Columns()
 
 
 def read_documents(
-    paths: Sequence[str | Path], columns: Columns = _FIND_ALL, *, labelled: bool = False
+    paths: Sequence[str | Path],
+    columns: Columns = _FIND_ALL,
+    *,
+    labelled: bool = False,
+    on_table: Callable[[Origin], None] | None = None,
 ) -> Iterator[Document]:
     """Stream the documents in files, folders, patterns and `-`.
 
     What cannot be read comes as a document with `error` set. With `labelled`, the label mapping is
-    logged, and one that cannot be known raises a UsageError.
+    logged, and one that cannot be known raises a UsageError. `on_table` hears of each table as it is
+    opened, even one that turns out to have no rows.
     """
     announced: set[Path] = set()
     for source in find_sources(paths):
@@ -42,6 +47,8 @@ def read_documents(
                 if origin.format in TABLE_FORMATS:
                     table = open_table(origin.format, stream, source.name, header_names(columns))
                     origin = Origin(source, origin.format, table)
+                    if on_table:
+                        on_table(origin)
                     yield from TableReader(origin, columns, labelled).documents(table)
                 else:
                     text = _extract(origin.format, stream, source.name)
@@ -50,7 +57,12 @@ def read_documents(
         except UsageError:
             raise
         except Exception as error:  # the parsers of damaged files raise nearly anything
-            yield failure(origin, describe(error))
+            unread = (
+                "; the table was read no further"
+                if origin.table and not isinstance(error, ColumnError)
+                else ""
+            )
+            yield failure(origin, describe(error) + unread)
 
 
 def read_rows(path: str | Path) -> Iterator[dict[str, Any]]:

@@ -42,19 +42,15 @@ def valid_unicode(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def format_suffix(path: Path) -> str:
-    """The lower-case suffix under any compression: `.csv` for `a.CSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path).suffix.lower()
-
-
 def find_sources(paths: Sequence[str | Path]) -> Iterator[Source]:
-    for given in map(str, paths):
-        if given == "-":
-            yield Source(None, Path("stdin"))
-        elif not os.path.lexists(given) and (matches := sorted(glob.glob(given, recursive=True))):  # noqa: PTH207
-            yield from _walk([Path(match) for match in matches])
-        else:
-            yield from _walk([Path(given)])
+    for given in paths:
+        yield from [Source(None, Path("stdin"))] if str(given) == "-" else _walk(expand(given))
+
+
+def expand(given: str | Path) -> list[Path]:
+    """What a pattern matches, or else the path itself."""
+    matches = [] if os.path.lexists(given) else glob.glob(str(given), recursive=True)  # noqa: PTH207
+    return [Path(match) for match in sorted(matches) or [given]]
 
 
 def _walk(roots: list[Path]) -> Iterator[Source]:

@@ -10,6 +10,8 @@ _BROKEN = re.compile(r"-(?<=[^\W_]-)[ \t]*+\n\s*+(?=([^\W_]+))")
 _LAST_WORD = re.compile(r"[^\W_]*$")
 _WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 _LONGEST_WORD = 30
+# The word list is American.
+_BRITISH = {"ise": "ize", "isi": "izi", "isa": "iza", "yse": "yze", "our": "or", "tre": "ter", "lle": "le"}
 
 
 @cache
@@ -17,6 +19,11 @@ def _english_words() -> Container[str]:
     from spellchecker import SpellChecker
 
     return SpellChecker(language="en").word_frequency.dictionary
+
+
+def _is_english(word: str) -> bool:
+    spellings = (word, *(word.replace(british, american) for british, american in _BRITISH.items()))
+    return any(spelling in _english_words() for spelling in spellings)
 
 
 def rejoin_words(draft: Draft) -> None:
@@ -32,12 +39,11 @@ def rejoin_words(draft: Draft) -> None:
         head, tail = before[0].lower(), match[1]
         if not (head.isalpha() and tail.isalpha() and tail.islower()) or f"{head}-{tail}" in used:
             return "-"
-        english = _english_words()
-        if head + tail in used or head + tail in english:
+        if head + tail in used or _is_english(head + tail):
             return ""
         if tail in ("and", "or") and not text.startswith("-", match.end(1)):  # "pre- and post-war"
             return "- "
         in_compound = text[before.start() - 1] == "-" or before[0].isupper()
-        return "-" if in_compound or (head in english and tail in english and len(tail) > 1) else ""
+        return "-" if in_compound or (_is_english(head) and _is_english(tail) and len(tail) > 1) else ""
 
     draft.sub(_BROKEN, joint)

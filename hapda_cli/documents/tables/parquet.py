@@ -21,7 +21,8 @@ class Parquet(Table):
         # The index is at the end, so a pipe has to be read whole.
         seekable = stream if stream.seekable() else io.BytesIO(limits.read_whole(stream, limits.FILE_BYTES))
         self._file = pq.ParquetFile(seekable, buffer_size=1 << 20, pre_buffer=False)
-        self.columns = self._file.schema_arrow.names
+        self._schema = self._file.schema_arrow
+        self.columns = self._schema.names
 
     def rows(self) -> Iterator[Row]:
         number = 0
@@ -36,7 +37,6 @@ class Parquet(Table):
 
     @contextmanager
     def writer(self, stream: BinaryIO) -> Iterator[RowWriter]:
-        schema = self._file.schema_arrow
         group: list[Any] = []
         # Neighbouring rows of one batch, copied out together so that the rest of it can be freed.
         batch: Any = None
@@ -50,7 +50,7 @@ class Parquet(Table):
                 group_bytes += group[-1].nbytes
                 chosen.clear()
             if group and (finished or group_bytes > _GROUP_BYTES):
-                output.write_table(pa.Table.from_batches(group, schema))
+                output.write_table(pa.Table.from_batches(group, self._schema))
                 group.clear()
                 group_bytes = 0
 
@@ -61,6 +61,6 @@ class Parquet(Table):
             batch = row.raw[0]
             chosen.append(row.raw[1])
 
-        with pq.ParquetWriter(stream, schema, compression="zstd") as output:
+        with pq.ParquetWriter(stream, self._schema, compression="zstd") as output:
             yield write
             flush(finished=True)
