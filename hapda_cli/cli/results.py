@@ -62,7 +62,9 @@ def plain_table(rows: wording.Rows) -> Table:
     """A table of names and right-aligned figures, from a header and its rows."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, title in enumerate(rows[0]):
-        table.add_column(printable(title.text), justify="right" if position else "left", overflow="fold")
+        # One word to a line keeps the columns as narrow as their figures.
+        stacked = "\n".join(printable(title.text).split(" "))
+        table.add_column(stacked, justify="right" if position else "left", overflow="fold")
     for row in rows[1:]:
         table.add_row(*(printable(cell.text) for cell in row))
     return table

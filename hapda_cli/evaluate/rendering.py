@@ -19,6 +19,10 @@ class Report:
     figures: Figures
     table: ScoreTable
 
+    @property
+    def regressed(self) -> bool:
+        return bool(views.regression_lines(self.figures))
+
     def to_json(self) -> str:
         return orjson.dumps(self.figures, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
 

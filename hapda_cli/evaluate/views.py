@@ -66,6 +66,23 @@ def by_auroc(figures: Figures) -> list[str]:
     return sorted(figures["detectors"], key=lambda name: -(figures["detectors"][name]["auroc"] or 0))
 
 
+def summary(figures: Figures) -> Rows:
+    """The headline figures, narrow enough for a terminal."""
+    detectors = figures["detectors"]
+    shown = {"auroc": "AUROC", "mean_cell_auroc": "Mean cell AUROC"}
+    shown |= {"tpr_at_fpr/0.01": "TPR at 1%", "tpr_at_fpr/0.05": "TPR at 5%"}
+    covered = any(detector["calibrated"] for detector in detectors.values())
+    rows = [
+        [
+            Cell(name),
+            *(_figure(detectors[name], metric) for metric in shown),
+            *(_flag_cells(detectors[name]["calibrated"]) if covered else ()),
+        ]
+        for name in by_auroc(figures)
+    ]
+    return [_header("Detector", *shown.values(), *(_FLAG_TITLES if covered else ())), *rows]
+
+
 def ranking(figures: Figures) -> Rows:
     rows = [
         _header("Detector", *(TITLES[metric] for metric in _RANKING), "FPR achieved at 1%, 5%", "No score")

@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from hapda_cli.documents import Columns
 from hapda_cli.errors import UsageError
 from hapda_cli.evaluate.baseline import REPORT_VERSION, read_baseline, regressions
 from hapda_cli.evaluate.measure import RESAMPLES, Figures, look_up, measure
 from hapda_cli.evaluate.rendering import Report
-from hapda_cli.evaluate.slices import length_band
-from hapda_cli.evaluate.table import NO_VALUE, ScoreTable
 from hapda_cli.evaluate.wording import plural
 from hapda_cli.files import atomic_write
-from hapda_cli.records import Array, Document, digest
+from hapda_cli.records import Progress, digest, no_progress
 from hapda_cli.stages.report_data import cut, import_scores, read_benchmark
+from hapda_cli.stages.report_table import MOST_SLICES, USUAL_SLICES, slice_columns, tabulate
 
 if TYPE_CHECKING:
     from hapda_cli.stages.score import Scorer
 
 log = logging.getLogger(__name__)
 
-USUAL_SLICES = ("file", "domain", "generator", "length", "attack")
-MOST_SLICES = 200
+_FILES = ("report.json", "report.md", "report.html")
 _FAILURES_NAMED = 10
 
 
@@ -48,9 +43,16 @@ class ReportPlan:
     baseline: Path | None = None
     tolerance: float = 0.01
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.tolerance <= 1:
+            raise UsageError(f"--tolerance is a number from 0 to 1, not {self.tolerance}.")
 
-def report(plan: ReportPlan, scorer: Scorer | None) -> Report:
-    """Measure the scorer's detectors and the imported ones. One scorer can serve many plans."""
+
+def report(plan: ReportPlan, scorer: Scorer | None, progress: Progress = no_progress) -> Report:
+    """Measure the scorer's detectors and the imported ones.
+
+    One scorer can serve many plans. Make it with `every_verdict` to measure each detector's flags.
+    """
     if scorer is None and not plan.scores:
         raise UsageError("--detector none needs --scores.")
     if scorer is None and plan.max_words:
@@ -58,23 +60,25 @@ def report(plan: ReportPlan, scorer: Scorer | None) -> Report:
     # Whatever can be refused is read before any model runs.
     baseline = read_baseline(plan.baseline) if plan.baseline else None
     documents, failures = read_benchmark(plan.data, plan.columns, plan.sample)
-    columns = _slice_columns(documents, plan.by)
+    columns = slice_columns(documents, plan.by)
     own = scorer.detectors if scorer else ()
     imported = {
         f"imported:{name}" if name in own else name: scores
         for name, scores in import_scores(plan.scores, documents).items()
     }
 
-    seen: Counter[str] = Counter()
-    table = _tabulate(documents, columns, scorer, seen, failures)
+    table, seen = tabulate(documents, columns, scorer, progress)
     cuts = {
-        words: _tabulate(shortened, columns, scorer, Counter(), failures)
+        words: tabulate(shortened, columns, scorer, progress)[0]
         for words, shortened in cut(documents, plan.max_words)
     }
     table = replace(table, scores={**table.scores, **imported})
     usual = [name for name in USUAL_SLICES if 1 < len(set(table.column(name))) <= MOST_SLICES]
     measured = measure(table, [*dict.fromkeys([*usual, *plan.by])], cuts, plan.per_domain_thresholds)
-    measured["counts"] |= {"failed": len(failures), "groups": int(table.group.max()) + 1}
+    measured["counts"] |= {
+        "failed": len(failures) + int(table.failed.sum()),
+        "groups": int(table.group.max()) + 1,
+    }
     measured["counts"] |= {f"seen_in_{use}": seen[use] for use in ("training", "calibration")}
 
     settings = {
@@ -88,6 +92,8 @@ def report(plan: ReportPlan, scorer: Scorer | None) -> Report:
     }
     figures = {"version": REPORT_VERSION, "hapda": version("hapda"), "settings": settings, "baseline": None}
     warnings = _warnings(measured, failures)
+    if scorer and scorer.uncalibrated:
+        warnings.append(f"{scorer.uncalibrated} So every text counts as undecided.")
     if baseline:
         worse = regressions(measured, baseline, plan.tolerance)
         figures["baseline"] = {"tolerance": plan.tolerance, "regressions": worse}
@@ -101,69 +107,20 @@ def report(plan: ReportPlan, scorer: Scorer | None) -> Report:
     return Report(figures | {"warnings": warnings} | measured, table)
 
 
+def refuse_to_overwrite(plan: ReportPlan, folder: Path) -> None:
+    """A baseline replaced by the report that it failed would let the next run pass."""
+    outputs = {(folder / name).resolve() for name in _FILES}
+    for path in filter(None, [*plan.data, *plan.scores, plan.baseline]):
+        if Path(path).resolve() in outputs:
+            raise UsageError(f"The report would overwrite its input {path}: choose another --out.")
+
+
 def write_report(finished: Report, folder: Path) -> None:
     """Write report.json, report.md and report.html."""
-    contents = {"json": finished.to_json(), "md": finished.to_markdown(), "html": finished.to_html()}
-    for suffix, text in contents.items():
-        with atomic_write(folder / f"report.{suffix}") as stream:
+    contents = (finished.to_json(), finished.to_markdown(), finished.to_html())
+    for name, text in zip(_FILES, contents, strict=True):
+        with atomic_write(folder / name) as stream:
             stream.write(text.encode())
-
-
-def _slice_columns(documents: Sequence[Document], by: Sequence[str]) -> dict[str, Array]:
-    sources = {document.source for document in documents}
-    file_names = {source: Path(source).name or source for source in sources}
-    if len(set(file_names.values())) < len(sources):
-        file_names = {source: source for source in sources}
-    columns = {"file": np.array([file_names[document.source] for document in documents], object)}
-    present = {"file", "length"}.union(*(document.fields for document in documents))
-    for name in {*USUAL_SLICES, *by} - {"file", "length"}:
-        if name in by and name not in present:
-            raise UsageError(f"--by {name}: the data have no such column, only {', '.join(sorted(present))}.")
-        values = (document.fields.get(name) for document in documents)
-        columns[name] = np.array(
-            [NO_VALUE if value in (None, "") else str(value) for value in values], object
-        )
-        if name in by and (count := len(set(columns[name]))) > MOST_SLICES:
-            raise UsageError(f"--by {name}: it has {count:,} values, and the limit is {MOST_SLICES}.")
-    return columns
-
-
-def _tabulate(
-    documents: Sequence[Document],
-    columns: dict[str, Array],
-    scorer: Scorer | None,
-    seen: Counter[str],
-    failures: list[str],
-) -> ScoreTable:
-    """Score the documents, adding to `seen` and `failures` on the way."""
-    texts, words, verdicts, scores, flags = [], [], [], [], []
-    if scorer is None:
-        texts = [digest(document.text) for document in documents]
-        words = [len(document.text.split()) for document in documents]
-    else:
-        for result in scorer.score(documents):
-            texts.append(digest(result.prose.text))
-            words.append(result.prose.words)
-            verdicts.append(result.verdict)
-            scores.append(result.scores)
-            flags.append(scorer.flagged_by(result))
-            seen.update(scorer.seen_in(result))
-            if result.verdict == "error":
-                failures.append(f"{result.document.id}: {result.reason}")
-    own = scorer.detectors if scorer else ()
-    covered = set().union(*flags)
-    groups = [document.group or digest(document.text) for document in documents]
-    verdict = np.array(verdicts or [""] * len(documents))
-    return ScoreTable(
-        is_machine=np.array([document.label == "machine" for document in documents]),
-        group=np.unique(np.array(groups, object), return_inverse=True)[1],
-        text=np.unique(texts, return_inverse=True)[1],
-        undecided=verdict == "undecided",
-        failed=verdict == "error",
-        scores={name: np.array([row.get(name) for row in scores], float) for name in own},
-        flags={name: np.array([row.get(name) for row in flags], float) for name in own if name in covered},
-        columns=columns | {"length": np.array([length_band(count) for count in words])},
-    )
 
 
 def _warnings(measured: Figures, failures: Sequence[str]) -> list[str]:
