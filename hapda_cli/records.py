@@ -12,12 +12,15 @@ import orjson
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any  # Importing NumPy here would slow `hapda --help`.
+
 Label: TypeAlias = Literal["human", "machine"]
 Verdict: TypeAlias = Literal["machine", "mixed", "not-flagged", "undecided", "error"]
-Array: TypeAlias = "NDArray[Any]"
 
 # What one pass of a model leaves for one text: named one-dimensional arrays, a row of the cache.
-Stats: TypeAlias = "dict[str, Array]"
+Stats: TypeAlias = dict[str, Array]
 
 # Called with the steps done, the steps in all (None if unknown) and a short status.
 Progress: TypeAlias = Callable[[int, int | None, str], None]
@@ -125,6 +128,8 @@ class Result:
     prose: Prose = Prose("", 0)
     # Each token's own evidence, positive towards machine. Filled only on request.
     tokens: tuple[Passage, ...] = ()
+    # Whether each calibrated detector flags the document.
+    flagged_by: Mapping[str, bool] = field(default_factory=dict)
 
     @property
     def flagged(self) -> bool:
