@@ -1,0 +1,52 @@
+"""Conformal p-values among human texts of similar length."""
+
+import math
+
+import numpy as np
+
+from hapda_cli.records import Array
+
+_MOST_BANDS = 5
+# Beyond this many of the highest human scores, ranks are too coarse and a fitted tail takes over.
+_TAIL_ANCHOR = 10
+
+
+def texts_needed(fpr: float) -> int:
+    """With n human texts the smallest p-value is 1 / (n + 1)."""
+    return math.ceil(round(1 / fpr, 9)) - 1
+
+
+class HumanScores:
+    """One detector's scores on human text, in bands of length that are each large enough for the rate."""
+
+    def __init__(self, words: Array, scores: Array, fpr: float) -> None:
+        known = np.isfinite(scores)
+        words, scores = words[known], scores[known]
+        smallest_band = max(2 * texts_needed(fpr), 100)
+        for count in range(max(1, min(_MOST_BANDS, len(scores) // smallest_band)), 0, -1):
+            self._edges = np.quantile(words, np.arange(1, count) / count)
+            bands = np.searchsorted(self._edges, words)
+            self._bands = [np.sort(scores[bands == band]) for band in range(count)]
+            if min(map(len, self._bands)) >= smallest_band / 2:
+                break
+
+    def _band(self, words: int) -> Array:
+        return self._bands[self._edges.searchsorted(words)]
+
+    def p_value(self, score: float, words: int) -> float:
+        band = self._band(words)
+        return (1 + len(band) - int(band.searchsorted(score))) / (len(band) + 1)
+
+    def tail_p_value(self, score: float, words: int) -> float:
+        """As `p_value`, but it goes on falling past the highest human scores, along an exponential tail.
+
+        The best of a long document's many passages must clear a bar that no sample's ranks can resolve.
+        """
+        band = self._band(words)
+        anchor = min(_TAIL_ANCHOR, len(band))
+        top = band[-max(2 * anchor, len(band) // 20) :]
+        scale = float(np.mean(top - top[0]))
+        if score <= band[-anchor] or scale == 0:
+            return self.p_value(score, words)
+        fitted = (anchor + 1) * math.exp((band[-anchor] - score) / scale)
+        return max(fitted, len(band) - int(band.searchsorted(score))) / (len(band) + 1)

@@ -1,0 +1,85 @@
+"""From one detector's scores to a p-value for the whole document, and the passages behind a flag."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hapda_cli.detect.calibration import Calibration
+from hapda_cli.detect.conformal import HumanScores
+from hapda_cli.detect.evidence import Evidence
+from hapda_cli.detect.passages import LONG_WORDS, Sentences, Span, merged
+from hapda_cli.detect.registry import Detector
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A canonical text and what the models made of it."""
+
+    whole: Span
+    evidence: Evidence
+    # Splitting sentences is slow beside the rest, and most documents never need it.
+    sentences: Callable[[], Sentences]
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    p_value: float
+    # The spans that are significant in themselves. The document is flagged if there are any.
+    significant: list[Span]
+
+
+def scored_units(detector: Detector, subject: Subject, score: float) -> list[tuple[Span, float]]:
+    """What gets compared with human text: a short document whole, a long one in windows."""
+    if subject.whole.words <= LONG_WORDS or not detector.scores_passages:
+        units = [(subject.whole, score)]
+    else:
+        windows = subject.evidence.shared(
+            "windows",
+            lambda: [(w, subject.evidence.within(w.start, w.end)) for w in subject.sentences().windows()],
+        )
+        units = [(window, detector.score(evidence)) for window, evidence in windows]
+    return [(span, value) for span, value in units if np.isfinite(value)]
+
+
+class Judge:
+    def __init__(self, calibration: Calibration, detector: Detector, fpr: float) -> None:
+        calibration.require_support(fpr)
+        self.detector, self._fpr = detector, fpr
+        self._groups = calibration.human_scores(detector.name, fpr)
+        shortest = (np.quantile(sample.words[detector.name], 0.05) for sample in calibration.samples.values())
+        # Scores spread more on shorter text, so the rate would not hold far below the sample's lengths.
+        self.fewest_words = int(min(shortest) / 2)
+
+    def _peers(self, subject: Subject) -> list[HumanScores]:
+        """A document of no known group must stand out from every group."""
+        return [self._groups[subject.group]] if subject.group in self._groups else list(self._groups.values())
+
+    def examine(self, subject: Subject, score: float) -> Finding | None:
+        units, peers = scored_units(self.detector, subject, score), self._peers(subject)
+        if not units:
+            return None
+        if units[0][0] == subject.whole:
+            p_value = max(peer.p_value(score, subject.whole.words) for peer in peers)
+            return Finding(p_value, [subject.whole] if p_value <= self._fpr else [])
+
+        def tail(value: float, words: int) -> float:
+            return max(peer.tail_p_value(value, words) for peer in peers)
+
+        # Half of the rate goes to the average window, and the other half is shared among the windows.
+        words, average = np.mean([(span.words, value) for span, value in units], axis=0)
+        tests = [(subject.whole, 2 * tail(average, words))]
+        tests += [(span, 2 * len(units) * tail(value, span.words)) for span, value in units]
+        return Finding(min(1.0, *(p for _, p in tests)), [span for span, p in tests if p <= self._fpr])
+
+    def passages(self, subject: Subject, finding: Finding) -> list[tuple[int, int]]:
+        """Where the machine text lies. The encoder, if the detector uses it, sharpens the edges."""
+        significant = finding.significant
+        if "encoder" in self.detector.needs:
+            stretches = subject.sentences().machine_stretches(subject.evidence["encoder"])
+            if supported := [span for span in stretches if any(map(span.overlaps, significant))]:
+                return merged(supported)
+        windows = [span for span in significant if span != subject.whole]
+        # Without token evidence, a document that stands out as a whole is marked whole, unless windows say where.
+        return merged(windows if windows and len(windows) == len(significant) else significant)
