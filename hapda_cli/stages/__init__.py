@@ -1,0 +1,1 @@
+"""The stages behind the commands. They return records, and never print."""

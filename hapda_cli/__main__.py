@@ -1,0 +1,3 @@
+from hapda_cli.cli.app import main
+
+main()

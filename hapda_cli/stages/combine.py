@@ -1,0 +1,59 @@
+"""Fit a combination of detectors on labelled documents."""
+
+import logging
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from hapda_cli.detect.combination import SIGNALS, Combination, needs_of, signal_values
+from hapda_cli.errors import UsageError
+from hapda_cli.records import Document, Progress, digest, no_progress
+from hapda_cli.stages.lineup import Lineup
+from hapda_cli.stages.settings import Settings
+from hapda_cli.stages.statistics import Statistics
+from hapda_cli.stages.usable import judgeable
+
+log = logging.getLogger(__name__)
+
+
+def group_of(document: Document) -> str:
+    return document.group or digest(document.text)
+
+
+def halves(documents: Iterable[Document]) -> tuple[list[Document], list[Document]]:
+    """The documents to fit a combination on, and those to set its threshold on. No group is in both."""
+    parts: tuple[list[Document], list[Document]] = ([], [])
+    for document in documents:
+        parts[int(digest(group_of(document)), 16) % 2].append(document)
+    return parts
+
+
+def combine(
+    documents: Iterable[Document],
+    signals: Sequence[str] = (),
+    settings: Settings | None = None,
+    progress: Progress = no_progress,
+) -> Combination:
+    """Without `signals`, those of the default detector are weighed afresh."""
+    from hapda_cli.detect.fitting import HUMAN, fit_combination
+
+    lineup = Lineup(settings or Settings())
+    current = lineup.calibration and lineup.calibration.combination
+    names = list(signals or (current.signals if current else ()))
+    if not names:
+        raise UsageError("Name the detectors to combine with --signal; `hapda detectors` lists them.")
+    if unknown := [name for name in names if name not in SIGNALS]:
+        raise UsageError(f"{unknown[0]} cannot be combined; `hapda detectors` lists those that can.")
+    values, kinds, groups = [], [], []
+    labelled = (document for document in documents if document.label or document.error)
+    for measured, evidence in judgeable(Statistics(lineup, needs_of(names)), labelled, None, progress):
+        document, row = measured.document, signal_values(names, evidence)
+        if np.isfinite(row).all():
+            # Base models write unlike chat models, so their text gets an expert of its own.
+            expert = "base" if document.fields.get("kind") == "base" else "machine"
+            values.append(row)
+            kinds.append(HUMAN if document.label == "human" else expert)
+            groups.append(group_of(document))
+    combination, auroc = fit_combination(names, np.array(values), np.array(kinds), np.array(groups))
+    log.info("Combined %s on %d texts; cross-validated AUROC %.3f.", ", ".join(names), len(values), auroc)
+    return combination
