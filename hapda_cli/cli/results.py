@@ -122,15 +122,15 @@ def _show_passage(text: str, passage: Passage, position: int) -> None:
 
 def _show_many(strongest: Sequence[Result], counts: Counter[str], fpr: float) -> None:
     # The name comes last and is never folded, so that it can be copied however long it is.
-    stdout.print(f"{'':<11}{'Human text':>12}", style="bold")
-    stdout.print(f"{'Verdict':<11}{'this high':>12}{'Score':>9}{'Words':>8}  Document", style="bold")
+    stdout.print(f"{'':<11}{'Human text':>17}", style="bold")
+    stdout.print(f"{'Verdict':<11}{'this high':>17}{'Score':>9}{'Words':>8}  Document", style="bold")
     for result in strongest:
         note = wording.note(result)
         line = Text.assemble(
             (f"{wording.VERDICT_NAMES[result.verdict]:<11}", STYLES.get(result.verdict, "")),
-            f" {wording.frequency(result.p_value):>11} {wording.number(result.score):>8}",
+            f" {wording.frequency(result.p_value):>16} {wording.number(result.score):>8}",
             f" {result.prose.words:>7,}  {printable(result.document.id)}",
-            (f"  ({printable(note)})" if note else "", "dim"),
+            (f"  {printable(note)}" if note else "", "dim"),
         )
         stdout.print(line, soft_wrap=True)
     stdout.print()

@@ -21,7 +21,7 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> str:
     """Like `printable`, but line breaks and tabs are kept."""
-    return _UNPRINTABLE.sub(lambda match: match[0] if match[0] in "\t\n\r" else _spell(match[0]), text)
+    return _UNPRINTABLE.sub(lambda match: match[0] if match[0] in "\t\n\f\r" else _spell(match[0]), text)
 
 
 def markdown_text(text: str) -> str:

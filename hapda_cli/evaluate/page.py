@@ -1,7 +1,6 @@
 """One self-contained page of results, to hand to a colleague."""
 
-import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,6 +8,9 @@ from typing import NamedTuple
 from hapda_cli.evaluate import wording
 from hapda_cli.evaluate.templating import render
 from hapda_cli.records import Passage, Result
+
+# The share of a passage's tokens that are shown as its strongest.
+_STRONG_SHARE = 0.15
 
 
 class Piece(NamedTuple):
@@ -40,17 +42,16 @@ def render_page(results: Sequence[Result], fpr: float) -> str:
 def stretches(result: Result) -> Iterator[Stretch]:
     """The whole original text, cut at the edges of its passages and tokens."""
     text, tokens = result.document.text, _merge_overlaps(result.tokens)
-    ends = [token.end for token in tokens]
-    typical = math.sqrt(sum(token.score**2 for token in tokens) / max(len(tokens), 1))
+    starts, ends = [token.start for token in tokens], [token.end for token in tokens]
 
     def pieces(start: int, end: int) -> list[Piece]:
+        inside = tokens[bisect_right(ends, start) : bisect_left(starts, end)]
+        values = sorted(token.score for token in inside)
+        bar = values[int(len(values) * (1 - _STRONG_SHARE))] if values else 0
         found = []
-        for index in range(bisect_right(ends, start), len(tokens)):
-            token = tokens[index]
-            if token.start >= end:
-                break
+        for token in inside:
             first, last = max(token.start, start), min(token.end, end)
-            found += [Piece(text[start:first]), Piece(text[first:last], token.score, token.score > typical)]
+            found += [Piece(text[start:first]), Piece(text[first:last], token.score, token.score >= bar > 0)]
             start = last
         return [piece for piece in (*found, Piece(text[start:end])) if piece.text]
 

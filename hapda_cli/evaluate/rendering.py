@@ -34,7 +34,7 @@ class Report:
         curves = list(dict.fromkeys([self._lead, *views.by_auroc(self.figures)]))[:_MOST_CURVES]
         return self._render(
             "report.html",
-            overview=plots.roc_plot(self.table, curves, 560, 300),
+            overview=plots.roc_plot(self.table, curves, 720, 300),
             panels={
                 name: self._panel(name) for name in views.by_auroc(self.figures) if detectors[name]["scored"]
             },

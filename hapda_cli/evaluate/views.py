@@ -43,15 +43,15 @@ def overall_tables(figures: Figures) -> list[tuple[str, str, Rows]]:
     fitted = "each domain's unattacked" if settings["per_domain_thresholds"] else "these"
     tables = [
         (
-            "Ranking",
-            f"Every text with a score counts. TPR uses thresholds fitted on {fitted} human texts.",
-            ranking(figures),
-        ),
-        (
             "At the calibrated threshold",
             f"The target is to flag {percent(settings['fpr'] or 0)} of human texts. A repeated human text "
             "counts once, and an undecided machine text counts as missed.",
             calibrated(figures),
+        ),
+        (
+            "Ranking",
+            f"Every text with a score counts. TPR uses thresholds fitted on {fitted} human texts.",
+            ranking(figures),
         ),
         (
             "HAPDA weights against plain detectors",
@@ -113,7 +113,7 @@ def weighting(figures: Figures) -> Rows:
             Cell(name),
             Cell(number(detectors[gains["detector"]]["auroc"])),
             Cell(number(detector["auroc"])),
-            *(_figure(gains, metric, "+.3f") for metric in COMPARED),
+            *(_figure(gains, metric, "+z.3f") for metric in COMPARED),
             Cell(_effect(gains["intervals"]["auroc"])),
         ]
         for name, detector in detectors.items()
@@ -148,6 +148,8 @@ def every_detector(sections: Mapping[str, Figures], names: list[str]) -> Rows:
     rows = [
         [Cell(name), *(Cell(number(section["detectors"][name]["auroc"])) for section in ranked.values())]
         for name in names
+        # Imported detectors have no scores for cut texts.
+        if all(name in section["detectors"] for section in ranked.values())
     ]
     return [_header("Detector", *ranked), *rows]
 

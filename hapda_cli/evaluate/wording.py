@@ -11,6 +11,8 @@ CAUTION = (
     "This is statistical evidence, not proof. People sometimes write text that scores high, "
     "and machine text can score low. Talk to the author before you act on it."
 )
+# A calibration of a few thousand texts cannot vouch for a rarer score than this.
+_RAREST = 1000
 VERDICT_NAMES = {
     "machine": "machine",
     "mixed": "mixed",
@@ -57,7 +59,13 @@ def frequency(p_value: float | None) -> str:
     """How often human text scores this high, as `1 in 250` or `34%`."""
     if p_value is None:
         return "-"
-    return f"{p_value:.0%}" if p_value >= 0.1 else f"1 in {math.floor(1 / p_value + 1e-9):,}"
+    if p_value < 1 / _RAREST:
+        return f"under 1 in {_RAREST:,}"
+    if p_value >= 0.1:
+        return f"{p_value:.0%}"
+    # Two digits, rounded so as never to overstate the evidence.
+    among = math.floor(1 / p_value + 1e-9)
+    return f"1 in {among if among < 100 else among // 10 * 10:,}"
 
 
 def explanation(result: Result, fpr: float) -> list[str]:
@@ -66,9 +74,8 @@ def explanation(result: Result, fpr: float) -> list[str]:
     if result.reason:
         sentences.append(f"Reason: {result.reason.rstrip('.')}.")
     elif result.p_value is not None:
-        sentences.append(
-            f"Among comparable human documents, about {frequency(result.p_value)} score at least this high."
-        )
+        often = frequency(result.p_value)
+        sentences.append(f"Among comparable human documents, {often} score at least this high.")
         sentences.append(f"The threshold is set so that {percent(fpr)} of them are flagged.")
     if result.verdict == "not-flagged":
         sentences.append("A low score does not show that a person wrote it.")
@@ -92,7 +99,7 @@ def note(result: Result) -> str:
     """The short remark beside a verdict in a table."""
     if result.verdict == "mixed":
         return f"{result.flagged_share:.0%} flagged, {plural(len(result.passages), 'passage')}"
-    return result.reason or ""
+    return (result.reason or "").removeprefix(f"{result.document.id}: ")
 
 
 def tally(counts: Counter[str]) -> str:

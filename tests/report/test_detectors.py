@@ -82,7 +82,9 @@ def test_a_cut_gives_the_figures_of_texts_written_that_short(report, tmp_path):
 def test_an_imported_namesake_does_not_replace_a_detector(report, tmp_path):
     (tmp_path / "scores.csv").write_text("id,label,detector,score\n5000,human,rank,1\n5000,machine,rank,0\n")
     data = write_pairs(tmp_path / "pairs.jsonl", range(5000, 5003))
-    detectors = report(data, "--detector", "rank", "--scores", tmp_path / "scores.csv")["detectors"]
+    figures = report(data, "--detector", "rank", "--scores", tmp_path / "scores.csv", "--max-words", 30)
+    detectors = figures["detectors"]
+    assert list(figures["slices"]["max_words"]["30"]["detectors"]) == ["rank"]
     assert {name: detector["scored"] for name, detector in detectors.items()} == {
         "rank": 6,
         "imported:rank": 2,

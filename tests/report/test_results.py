@@ -10,6 +10,7 @@ import pytest
 
 from hapda_cli.cli.results import MOST_ROWS, show_results
 from hapda_cli.evaluate.page import render_page
+from hapda_cli.evaluate.wording import frequency
 from hapda_cli.records import Document, Passage, Prose, Result
 
 HOSTILE = "=1+[red]x[/red]:smile:\x1b[2J\x9b\u202e<img src=x>\udcff"
@@ -46,6 +47,13 @@ def test_one_document_is_explained_in_words(shown):
     text = " ".join(shown([mixed()]).out.split())
     for expected in ("40% of this", "1 in 250", "line 3", MARKED, "likelihood -1.500 -2.250", "not proof"):
         assert expected in text
+
+
+@pytest.mark.parametrize(
+    ("p_value", "words"), [(0.43, "43%"), (0.0121, "1 in 82"), (1 / 229, "1 in 220"), (0, "under 1 in 1,000")]
+)
+def test_rarity_is_never_overstated(p_value, words):
+    assert frequency(p_value) == words
 
 
 def test_table_puts_the_strongest_first_and_counts_chance_flags(shown):
@@ -91,6 +99,7 @@ def test_page_shows_the_exact_text_with_its_passage_marked(open_page):
     page = open_page(render_page([mixed(HOSTILE)], 0.01))
     assert page.locator(".text").text_content() == TEXT
     assert page.locator("mark[data-passage]").all_text_contents() == [MARKED]
+    assert page.locator("mark[data-passage] .strong").all_text_contents() == [" vital"]
     assert page.locator("h2").text_content() == SPELLED
     assert page.locator("script, img, b").count() == 0
     assert "not proof" in page.inner_text("body")
