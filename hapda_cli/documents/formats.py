@@ -40,6 +40,8 @@ def format_of(source: Source, stream: io.BufferedReader, header_names: frozenset
     head = stream.peek().removeprefix(b"\xef\xbb\xbf")
     if suffix == "json" and _OPENINGS["jsonl"].match(head) and _SECOND_LINE_OF_JSON.search(head):
         return "jsonl"
+    if suffix == "jsonl" and head.lstrip().startswith(b"[") and _OPENINGS["json"].match(head):
+        return "json"
     if suffix in (*TABLE_FORMATS, "html", "docx", "pdf"):
         return suffix
     if suffix in _TEXT:

@@ -71,6 +71,7 @@ class TableReader:
     def documents(self, table: Table) -> Iterator[Document]:
         if table.columns:
             self._layout(table.columns)  # a header that makes no sense fails the file once
+        number = 0
         for number, row in enumerate(table.rows(), 1):
             identifier: Any = f"{self._name}:{number}"
             try:
@@ -82,6 +83,8 @@ class TableReader:
                 yield from self._of_row(layout, row, self._origin(table, row, identifier))
             except InputError as error:
                 yield failure(self._origin(table, row, identifier), str(error), _as_id(identifier))
+        if not number:
+            log.warning("%s holds no rows.", self._name)
 
     def _origin(self, table: Table, row: Row, identifier: Any) -> Origin:
         return Origin(self._whole.source, self._whole.format, table, row, identifier)

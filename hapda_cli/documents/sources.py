@@ -50,7 +50,7 @@ def find_sources(paths: Sequence[str | Path]) -> Iterator[Source]:
 def expand(given: str | Path) -> list[Path]:
     """What a pattern matches, or else the path itself."""
     matches = [] if os.path.lexists(given) else glob.glob(str(given), recursive=True)  # noqa: PTH207
-    return [Path(match) for match in sorted(matches) or [given]]
+    return [Path(match) for match in sorted(matches) or [str(given)]]
 
 
 def _walk(roots: list[Path]) -> Iterator[Source]:

@@ -45,6 +45,7 @@ SAVED = {
     "rows.jsonl": f"\ufeff{JSON_LINES}\n".encode(),
     "powershell.jsonl": JSON_LINES.encode("utf-16"),
     "lines.json": JSON_LINES.encode(),
+    "array.jsonl": json.dumps(ROWS).encode(),
     "array.json": json.dumps(ROWS, indent=2).encode("utf-8-sig"),
     "wrapped.json": json.dumps({"version": 1, "data": ROWS}).encode(),
     "columns.json": json.dumps({"id": ["a", "b"], "text": [text for _, text in EXPECTED]}, indent=1).encode(),

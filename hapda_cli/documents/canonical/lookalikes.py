@@ -11,7 +11,9 @@ from .draft import Draft, Edit
 _OTHER_SCRIPT = re.compile("[\u0251\u0261\u0370-\u058f\u13a0-\u13ff\u1f00-\u1fff\u2c80-\u2cff\ua4d0-\ua4ff]")
 # Symbols of science and phonetics, which honest English uses alone or beside capitals.
 _SYMBOLS = frozenset("\u0251\u0261\u03b1\u03b3\u03b9\u03bd\u03c1\u03c3\u03c5")
-_WORD = re.compile(r"[^\W\d_]+")
+_LETTER = re.compile(r"[^\W\d_]")
+# A word that is not all ASCII.
+_SUSPECT = re.compile(r"(?<![^\W\d_])[a-zA-Z]*+[^\W\d_]++")
 
 
 @cache
@@ -41,17 +43,18 @@ def undo_lookalikes(draft: Draft, present: str) -> None:
     if sum(counts[c] for c in genuine) > sum(n for c, n in counts.items() if c.isascii() and c.isalpha()):
         return
 
-    words = list(_WORD.finditer(draft.text))
+    words = list(_SUSPECT.finditer(draft.text))
     foreign = [_is_foreign(word[0], genuine, others) for word in words]
     # A word made only of look-alikes belongs to the script of the word beside it.
     for order in (range(1, len(words)), range(len(words) - 2, -1, -1)):
         for index in order:
             if foreign[index - order.step] and others.issuperset(words[index][0]):
-                foreign[index] = True
+                left, right = sorted((index, index - order.step))
+                foreign[index] |= not _LETTER.search(draft.text, words[left].end(), words[right].start())
 
     edits: list[Edit] = []
     for word, is_foreign in zip(words, foreign, strict=True):
-        if is_foreign or word[0].isascii():
+        if is_foreign:
             continue
         in_ordinary_word = sum(c.islower() and c not in _SYMBOLS for c in word[0]) >= 2
         edits += [

@@ -1,6 +1,7 @@
 """Keep only the first copy of a repeated passage: a model finds the second one trivially predictable."""
 
 import re
+from collections import Counter
 from itertools import accumulate, groupby
 
 from .draft import Draft, Edit, count_words
@@ -18,17 +19,20 @@ def drop_repeats(draft: Draft) -> None:
 
 def _drop_passages(draft: Draft) -> None:
     words = draft.text.split(" ")
-    places = len(words) - _PASSAGE_WORDS + 1
-    # Three words of each window rule out a repeat in nearly every text.
-    if len(set(zip(words, words[9:], words[_PASSAGE_WORDS - 1 :], strict=False))) >= places:
+    # Three words of each window rule out a repeat nearly everywhere.
+    probes = list(map(hash, zip(words, words[9:], words[_PASSAGE_WORDS - 1 :], strict=False)))
+    counts = Counter(probes)
+    if len(counts) == len(probes):
         return
     first: dict[int, int] = {}
     repeated = bytearray(len(words))
-    for at in range(places):
+    for at in [at for at, probe in enumerate(probes) if counts[probe] > 1]:
         window = words[at : at + _PASSAGE_WORDS]
         earlier = first.setdefault(hash(tuple(window)), at)
         if earlier < at and words[earlier : earlier + _PASSAGE_WORDS] == window:
             repeated[at : at + _PASSAGE_WORDS] = b"\1" * _PASSAGE_WORDS
+    if 1 not in repeated:
+        return
     starts = [0, *accumulate(len(word) + 1 for word in words)]
     edits, at = [], 0
     for is_repeat, run in groupby(repeated):

@@ -59,9 +59,14 @@ class JsonArray(Table):
         import ijson
 
         items = ijson.items(self._shallow(ijson.parse(self, use_float=True)), "item")
-        for number, item in enumerate(items, 1):
-            self._read_since_item = 0
-            yield _row(f"record {number}", item, item)
+        number = 0
+        try:
+            for number, item in enumerate(items, 1):
+                self._read_since_item = 0
+                yield _row(f"record {number}", item, item)
+        except ijson.JSONError as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise InputError(f"the JSON is broken after {number} records ({cause})") from error
 
     @staticmethod
     def _shallow(events: Iterator[tuple[str, str, Any]]) -> Iterator[tuple[str, str, Any]]:
@@ -151,7 +156,8 @@ def _parse(text: str) -> Any:
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except ValueError as error:
-        raise InputError(f"the JSON is broken ({error})") from None
+        cause = str(error).replace("line 1 column", "column")
+        raise InputError(f"the JSON is broken ({cause})") from None
     if text.count("[") + text.count("{") > limits.JSON_DEPTH:
         level = [value]
         for _ in range(limits.JSON_DEPTH):
