@@ -25,10 +25,9 @@ def classify(
     """Yield each document's result as it is written. Closing the generator early leaves no partial file."""
     check_outputs(outputs, paths)
     splits = bool(outputs.folder or outputs.pile_files)
-    if scorer.uncalibrated and outputs.predictions and outputs.predictions_format == "semeval":
-        raise UsageError(f"Hard labels need verdicts. {scorer.uncalibrated}")
-    if scorer.uncalibrated and splits:
-        log.warning("Nothing can be flagged. %s", scorer.uncalibrated)
+    hard_labels = outputs.predictions and outputs.predictions_format == "semeval"
+    if scorer.uncalibrated and (splits or hard_labels):
+        raise UsageError(f"These outputs need verdicts. {scorer.uncalibrated}")
 
     with ExitStack() as stack:
         actions = []

@@ -42,3 +42,10 @@ def test_the_gate(hapda, options, corpus):
     uncalibrated = hapda("classify", path, "--fail-on-flag", "--detector", "entropy", *options)
     assert uncalibrated.returncode == 2
     assert "could never trip" in uncalibrated.stderr
+
+
+def test_without_a_calibration_only_scores_can_be_written(hapda, options, corpus, tmp_path):
+    command = ("classify", corpus[0], "--detector", "entropy", *options)
+    assert hapda(*command, "--kept", tmp_path / "kept.jsonl").returncode == 2
+    assert hapda(*command, "--predictions", tmp_path / "p.json").returncode == 0
+    assert len({row["score"] for row in json.loads((tmp_path / "p.json").read_text())}) == 4
