@@ -51,6 +51,9 @@ def tabulate(
         progress(len(results), len(documents), "")
     detectors = scorer.detectors if scorer else []
     covered = set().union(*(result.flagged_by for result in results))
+    # An undecided text was not judged, unless the cause is only that the first detector has no calibration.
+    uncalibrated = scorer and scorer.uncalibrated
+    flags = [result.flagged_by if uncalibrated or result.verdict != "undecided" else {} for result in results]
     groups = [document.group or digest(document.text) for document in documents]
     table = ScoreTable(
         is_machine=np.array([document.label == "machine" for document in documents]),
@@ -59,9 +62,7 @@ def tabulate(
         undecided=np.array([result.verdict == "undecided" for result in results]),
         failed=np.array([result.verdict == "error" for result in results]),
         scores={name: np.array([result.scores[name] for result in results], float) for name in detectors},
-        flags={
-            name: np.array([result.flagged_by.get(name) for result in results], float) for name in covered
-        },
+        flags={name: np.array([row.get(name) for row in flags], float) for name in covered},
         columns=columns | {"length": np.array([length_band(result.prose.words) for result in results])},
     )
     return table, Counter(
