@@ -45,7 +45,7 @@ def test_figures_agree_with_hapda_score(report, hapda, options, tmp_path):
     )
     assert figures["detectors"]["binoculars"]["calibrated"]["human_judged"] == 16
     assert figures["detectors"]["rank"]["calibrated"] is None
-    assert figures["detectors"]["rank+hapda"]["versus_plain"]["detector"] == "rank"
+    assert figures["detectors"]["entropy+hapda"]["versus_plain"]["detector"] == "entropy"
 
 
 def test_texts_from_training_and_calibration_are_reported_by_file(report, tmp_path):
