@@ -43,11 +43,12 @@ class CausalModel:
         return digest(self.tokenizer.backend_tokenizer.to_str())
 
     def require_same_vocabulary(self, other: "CausalModel") -> None:
-        """One may have extra tokens at the end, as GPT-J has beside GPT-Neo."""
+        """One may have added tokens at the end, as GPT-J has beside GPT-Neo."""
         if self.tokenizer_digest == other.tokenizer_digest:
             return
-        smaller, larger = sorted((self.tokenizer.get_vocab(), other.tokenizer.get_vocab()), key=len)
-        if not smaller.items() <= larger.items():
+        smaller, larger = sorted((self.tokenizer, other.tokenizer), key=len)
+        differing = smaller.get_vocab().items() ^ larger.get_vocab().items()
+        if not differing <= larger.get_added_vocab().items():
             raise ModelError(f"{self.name} and {other.name} must share a vocabulary, and do not.")
 
     def hidden(self, ids: torch.Tensor) -> torch.Tensor:

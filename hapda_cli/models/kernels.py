@@ -23,6 +23,8 @@ def tune(model: Any, runtime: Runtime) -> None:
     for layer in model.modules():
         if isinstance(layer, NewGELUActivation):
             layer.forward = partial(functional.gelu, approximate="tanh")
+        elif type(layer).__name__ == "GPTJAttention" and hasattr(layer, "_attn"):
+            layer._attn = _fused_gptj_attention
         elif type(layer).__name__ in _PLAIN_RMS_NORMS and not runtime.on_cpu:
             shape, weight = layer.weight.shape, layer.weight
             layer.forward = partial(
@@ -32,10 +34,16 @@ def tune(model: Any, runtime: Runtime) -> None:
         return
     if runtime.dtype == torch.bfloat16 and model.config._attn_implementation == "sdpa":
         model.set_attn_implementation("hapda_blocked")
-    if _has_onednn_kernels(runtime.dtype):
-        for name, layer in model.named_modules():
-            if type(layer) is torch.nn.Linear and "lora_" not in name:
-                _prepack(layer)
+    for name, layer in model.named_modules():
+        if type(layer) is torch.nn.Linear and "lora_" not in name:
+            prepack(layer, runtime)
+
+
+def _fused_gptj_attention(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, attention_mask: torch.Tensor
+) -> tuple[torch.Tensor, None]:
+    """In transformers 5.17 GPT-J has only an unfused attention, in float32."""
+    return functional.scaled_dot_product_attention(query, key, value, attention_mask.to(query.dtype)), None
 
 
 def _has_onednn_kernels(dtype: torch.dtype) -> bool:
@@ -46,8 +54,10 @@ def _has_onednn_kernels(dtype: torch.dtype) -> bool:
     return dtype == torch.float32 and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
-def _prepack(layer: torch.nn.Linear) -> None:
+def prepack(layer: torch.nn.Linear, runtime: Runtime) -> None:
     """Lay the weights out for oneDNN once, not on every call, and free the originals."""
+    if not runtime.on_cpu or not _has_onednn_kernels(runtime.dtype):
+        return
     packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 512)
     bias = layer.bias
     layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
