@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from hapda_cli.cli import calibrate, classify, detectors, report, score, train
+from hapda_cli.cli import cache, calibrate, classify, detectors, report, score, train
 from hapda_cli.cli.progress import Notes
 from hapda_cli.cli.terminal import printable, stderr
 from hapda_cli.errors import HapdaError
@@ -20,6 +20,7 @@ app.command("report")(report.report)
 app.command("train-pairs")(train.train_pairs)
 app.command("train-classifier")(train.train_classifier)
 app.command("detectors")(detectors.detectors)
+app.add_typer(cache.app, name="cache")
 
 
 def _show_version(asked: bool) -> None:
@@ -50,6 +51,13 @@ def _fail(message: str, status: int) -> NoReturn:
 def main() -> None:
     try:
         app()
+    except SystemExit as stop:
+        # The libraries end these two with status 1, which would read as a gate that tripped.
+        if isinstance(stop.__context__, BrokenPipeError):
+            sys.exit(141)
+        if isinstance(stop.__context__, typer.Abort):
+            _fail("The run broke: some input ended too soon.", 3)
+        raise
     except HapdaError as error:
         _fail(str(error), error.exit_status)
     except OSError as error:

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hapda_cli.detect.evidence import Evidence
 from hapda_cli.documents import canonicalise
 from hapda_cli.models.passes import Pass
 from hapda_cli.records import Document, Prose, Signature, Stats, digest
+from hapda_cli.stages.cache import Recent, open_cache
 from hapda_cli.stages.lineup import NETWORK, Lineup
-from hapda_cli.stages.settings import DTYPES, Settings
+from hapda_cli.stages.settings import DTYPES
 from hapda_cli.stages.streaming import chunks
-from hapda_cli.store.cache import Cache, default_cache_folder
 
 if TYPE_CHECKING:
     from hapda_cli.models.engine import Engine
@@ -31,19 +29,13 @@ class Measured:
     evidence: Evidence | None
 
 
-def open_cache(settings: Settings) -> Cache | None:
-    if settings.no_cache:
-        return None
-    return Cache(Path(settings.cache or os.environ.get("HAPDA_CACHE") or default_cache_folder()))
-
-
 class Statistics:
     def __init__(self, lineup: Lineup, roles: Iterable[str]) -> None:
         self._lineup = lineup
         self.roles = list(dict.fromkeys(roles))
         self._passes = {role: lineup.pass_for(role) for role in self.roles if role != NETWORK}
         self._constant = {NETWORK: lineup.network} if NETWORK in self.roles else {}
-        self._cache = open_cache(lineup.settings)
+        self._cache = Recent() if lineup.settings.no_cache else open_cache(lineup.settings)
         # Left to hapda, the precision may be any that is cached: finding this machine's would import torch.
         precisions = DTYPES if lineup.settings.dtype == "auto" else [lineup.settings.dtype]
         self._signatures = {
@@ -92,7 +84,7 @@ class Statistics:
 
     def _look_up(self, keys: list[str]) -> dict[Pass, dict[str, Stats]]:
         known: dict[Pass, dict[str, Stats]] = {wanted: {} for wanted in self._passes.values()}
-        if self._cache and keys and known:
+        if keys and known:
             found = self._cache.read(list(self._signatures.values()), keys)
             for (wanted, _), rows in zip(self._signatures, found, strict=True):
                 known[wanted] = rows | known[wanted]
@@ -115,5 +107,4 @@ class Statistics:
             for wanted, stats in self.engine.run(passes, [texts[key] for key in keys]).items():
                 rows = dict(zip(keys, stats, strict=True))
                 known[wanted].update(rows)
-                if self._cache:
-                    self._cache.write(self._signatures[wanted, self.engine.runtime.precision], rows)
+                self._cache.write(self._signatures[wanted, self.engine.runtime.precision], rows)

@@ -1,20 +1,26 @@
 """One Parquet file of the cache: a row for each text, a list column for each statistic."""
 
+import binascii
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hapda_cli.files import atomic_write
-from hapda_cli.records import Array, Stats
+from hapda_cli.records import Array, Stats, digest
 
 FORMAT_VERSION = 1
 # A lookup decodes a whole row group, so they are kept small.
-ROW_GROUP = 128
+_ROW_GROUP = 16
+_GROUPS_AT_ONCE = 8
 _SIGNATURE = b"hapda.signature"
 
 
@@ -34,7 +40,12 @@ def to_table(signature: bytes, rows: Mapping[str, Stats]) -> pa.Table:
     return pa.table({"digest": list(rows), **columns}, metadata=metadata)
 
 
-def write_part(folder: Path, table: pa.Table) -> Path:
+def is_part(name: str) -> bool:
+    return name.endswith(".parquet") and not name.startswith(".")
+
+
+def write_part(folder: Path, table: pa.Table) -> tuple[Path, int]:
+    """The new file, and its size."""
     path = folder / f"{uuid.uuid4().hex}.parquet"
     encodings = {
         f"{field.name}.list.element": "DELTA_BINARY_PACKED" if field.name == "end" else "BYTE_STREAM_SPLIT"
@@ -45,50 +56,81 @@ def write_part(folder: Path, table: pa.Table) -> Path:
         pq.write_table(
             table,
             stream,
-            row_group_size=ROW_GROUP,
+            row_group_size=_ROW_GROUP,
             compression="zstd",
             use_dictionary=False,
             column_encoding=encodings,
             write_statistics=False,
             write_page_checksum=True,
         )
-    return path
+        return path, stream.tell()
 
 
-def read_table(
-    path: Path, signature: bytes, groups: Iterable[int] | None = None, columns: list[str] | None = None
-) -> pa.Table:
-    """Some or all row groups, checked against their checksums. A missing file is not damage."""
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    """A file whose pages are checked against their checksums. A missing file or a failing disk is not damage."""
     with pa.OSFile(str(path)) as source:
         try:
             file = pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
-            if (file.metadata.metadata or {}).get(_SIGNATURE) != signature:
-                raise DamagedPart("its signature is not that of its folder")
-            wanted = range(file.num_row_groups) if groups is None else groups
-            return file.read_row_groups(wanted, columns, use_threads=False)
-        except (pa.ArrowException, OSError, UnicodeError, IndexError) as error:
+            _check_footer(file, path.parent.name)
+            yield file
+        except (pa.ArrowException, OSError, ValueError, LookupError) as error:
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise
             raise DamagedPart(str(error).partition("\n")[0]) from error
 
 
-def read_digests(path: Path, signature: bytes) -> list[str]:
-    return read_table(path, signature, columns=["digest"])["digest"].to_pylist()
+def _check_footer(file: pq.ParquetFile, folder: str) -> None:
+    """No checksum covers it, but the folder's name vouches for the signature, and it lists the columns twice."""
+    metadata = file.metadata.metadata or {}
+    if not folder.endswith(f"-{digest(metadata.get(_SIGNATURE, b'').decode())[:16]}"):
+        raise DamagedPart("its signature is not that of its folder")
+    if not file.schema_arrow.equals(_stated_schema(metadata[b"ARROW:schema"])):
+        raise DamagedPart("its columns are not those that were written")
 
 
-def read_rows(path: Path, signature: bytes, rows: Mapping[int, str]) -> dict[str, Stats]:
+@lru_cache(64)
+def _stated_schema(encoded: bytes) -> pa.Schema:
+    return pa.ipc.read_schema(pa.py_buffer(binascii.a2b_base64(encoded)))
+
+
+def read_table(path: Path) -> pa.Table:
+    with _opened(path) as file:
+        table = file.read(use_threads=False)
+        table.validate(full=True)
+        if table.num_rows != file.metadata.num_rows:
+            raise DamagedPart("some of its rows are missing")
+        return table
+
+
+def read_summary(path: Path) -> tuple[dict[str, Any], int]:
+    """The signature and the number of rows."""
+    with _opened(path) as file:
+        return orjson.loads(file.metadata.metadata[_SIGNATURE]), file.metadata.num_rows
+
+
+def read_digests(path: Path) -> list[str]:
+    with _opened(path) as file:
+        return file.read(["digest"], use_threads=False)["digest"].to_pylist()
+
+
+def read_rows(path: Path, rows: Mapping[int, str]) -> dict[str, Stats]:
     """The statistics at some row numbers, each of which must hold the digest given for it."""
-    by_group: dict[int, list[int]] = defaultdict(list)
-    for row in rows:
-        by_group[row // ROW_GROUP].append(row)
-    groups = sorted(by_group)
     found: dict[str, Stats] = {}
-    for start in range(0, len(groups), 8):
-        some = groups[start : start + 8]
-        places = {
-            rows[row]: index * ROW_GROUP + row % ROW_GROUP
-            for index, group in enumerate(some)
-            for row in by_group[group]
-        }
-        found.update(_pick(read_table(path, signature, some), places))
+    with _opened(path) as file:
+        size = max(1, file.metadata.row_group(0).num_rows)
+        by_group: dict[int, list[int]] = defaultdict(list)
+        for row in sorted(rows):
+            by_group[row // size].append(row)
+        groups = list(by_group)
+        for start in range(0, len(groups), _GROUPS_AT_ONCE):
+            some = groups[start : start + _GROUPS_AT_ONCE]
+            places = {
+                rows[row]: index * size + row % size
+                for index, group in enumerate(some)
+                for row in by_group[group]
+            }
+            found.update(_pick(file.reader.read_row_groups(some, use_threads=False), places))
     return found
 
 
@@ -97,8 +139,8 @@ def _pick(table: pa.Table, places: Mapping[str, int]) -> dict[str, Stats]:
     if any(digests[place : place + 1] != [key] for key, place in places.items()):
         raise DamagedPart("its rows are not those that were written")
     found: dict[str, Stats] = {key: {} for key in places}
-    for name in table.column_names[1:]:
-        column = table[name].combine_chunks()
+    for name, chunked in zip(table.column_names[1:], table.columns[1:], strict=True):
+        column = chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
         # DLPack, since Arrow's own conversion imports pandas wherever that is installed.
         values, offsets = np.from_dlpack(column.values), np.from_dlpack(column.offsets).tolist()
         for key, place in places.items():
