@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 from typer import Argument, Option
 
+from hapda_cli.cli.multi_pass import multi_pass_options
+from hapda_cli.stages.multi_pass import MultiPass
 from hapda_cli.stages.settings import Settings
 
 if TYPE_CHECKING:
@@ -91,9 +93,10 @@ def run_options(
     return Settings(device=device, dtype=dtype, cache=cache, no_cache=no_cache)
 
 
-@with_options(running=run_options)
+@with_options(running=run_options, multi_pass=multi_pass_options)
 def settings_options(
     running: Settings,
+    multi_pass: MultiPass,
     preset: Annotated[str, model_option("default, fast or paper.")] = "default",
     model: Annotated[str | None, model_option("The proxy: a hub name or a folder.")] = None,
     scoring_model: Annotated[str | None, model_option("Scores for the two-model detectors.")] = None,

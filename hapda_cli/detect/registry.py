@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hapda_cli.detect import zero_shot
+from hapda_cli.detect import multi_pass, zero_shot
 from hapda_cli.detect.dcbu import dcbu
 from hapda_cli.detect.evidence import PER_TOKEN_ROLES, Evidence, mean
 from hapda_cli.detect.lastde import lastde
@@ -45,6 +45,10 @@ def _with_hapda(
 _HAPDA = "Jiang et al., HAPDA"
 _GLTR = "Gehrmann et al., GLTR"
 _FAST = "Bao et al., Fast-DetectGPT"
+_DETECTGPT = "Mitchell et al., DetectGPT"
+_DETECTLLM = "Su et al., DetectLLM"
+_LASTDE = "Xu et al., Lastde"
+_DNA_GPT = "Yang et al., DNA-GPT"
 _DCBU = "Zhang et al., DCBU"
 
 DETECTORS = {
@@ -52,18 +56,24 @@ DETECTORS = {
     for detector in [
         *_with_hapda("likelihood", zero_shot.likelihood, ("proxy",), "Solaiman et al., Release Strategies"),
         _plain("rank", zero_shot.rank, ("proxy",), _GLTR),
-        *_with_hapda("log-rank", zero_shot.log_rank, ("proxy",), "Mitchell et al., DetectGPT"),
+        *_with_hapda("log-rank", zero_shot.log_rank, ("proxy",), _DETECTGPT),
         *_with_hapda("entropy", zero_shot.entropy, ("proxy",), _GLTR),
-        _plain("lrr", zero_shot.lrr, ("proxy",), "Su et al., DetectLLM"),
+        _plain("lrr", zero_shot.lrr, ("proxy",), _DETECTLLM),
         _plain("gltr", zero_shot.gltr, ("proxy",), _GLTR),
         *_with_hapda("fast-detectgpt", zero_shot.fast_detectgpt, ("cross",), _FAST),
         *_with_hapda("fast-detectgpt-token", zero_shot.fast_detectgpt_token, ("cross",), _HAPDA),
         _plain("fast-detectgpt-single", zero_shot.fast_detectgpt_single, ("proxy",), _FAST),
         _plain("binoculars", zero_shot.binoculars, ("cross",), "Hans et al., Binoculars"),
-        _plain("lastde", lambda proxy: lastde(proxy["logprob"]), ("proxy",), "Xu et al., Lastde"),
+        _plain("lastde", lambda proxy: lastde(proxy["logprob"]), ("proxy",), _LASTDE),
         _plain("preference", zero_shot.preference, ("pair",), "HAPDA's adapters, signed"),
         _plain("encoder", lambda encoder: mean(encoder["evidence"]), ("encoder",), _DCBU),
         _plain("dcbu", dcbu, ("encoder", "dcbu-model", "dcbu-network"), _DCBU),
+        _plain("lastde++", multi_pass.lastde_plus, ("draws",), _LASTDE),
+        *_with_hapda("detectgpt", multi_pass.detectgpt, ("proxy", "perturbations"), _DETECTGPT),
+        _plain("npr", multi_pass.npr, ("proxy", "perturbations"), _DETECTLLM),
+        _plain("dna-gpt", multi_pass.bscore, ("regenerations",), f"{_DNA_GPT} (BScore)"),
+        _plain("dna-gpt-wscore", multi_pass.wscore, ("proxy", "regenerations"), f"{_DNA_GPT} (WScore)"),
+        _plain("raidar", multi_pass.raidar, ("rewrites",), "Mao et al., Raidar"),
     ]
 }
 

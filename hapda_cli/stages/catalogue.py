@@ -10,6 +10,8 @@ from hapda_cli.stages.settings import Settings
 def _role_costs(settings: Settings) -> dict[str, list[tuple[str, str]]]:
     """For each role, its pieces of work and the model that does each."""
     proxy, scoring, sampling = (Path(name).name for name in settings.model_names())
+    own = settings.multi_pass
+    rewriter = f"{own.rewriter_name} at {own.endpoint}" if own.endpoint else Path(own.rewriter_name).name
     return {
         "proxy": [("pass", proxy)],
         "cross": [("pass", scoring), ("pass", sampling)],
@@ -18,6 +20,13 @@ def _role_costs(settings: Settings) -> dict[str, list[tuple[str, str]]]:
         "encoder": [("encoder pass", "the encoder")],
         "dcbu-model": [("pass", "the classifier's causal model")],
         "dcbu-network": [],
+        "perturbations": [
+            (f"{own.perturbations} x mask filling", Path(own.mask_model).name),
+            (f"{own.perturbations} x pass over a copy", proxy),
+        ],
+        "draws": [("pass", scoring), ("pass", sampling), (f"{own.draws} x draw a token", sampling)],
+        "regenerations": [(f"{own.regenerations} x write half the text", proxy)],
+        "rewrites": [(f"{own.rewrites} x rewrite", rewriter)],
     }
 
 

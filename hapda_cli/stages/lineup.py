@@ -15,6 +15,7 @@ from hapda_cli.models import trained
 from hapda_cli.models.hub import ModelRef, fingerprint, identify
 from hapda_cli.models.passes import CrossPass, EncoderPass, ModelPass, PairPass, Pass
 from hapda_cli.records import Stats
+from hapda_cli.stages.multi_pass import sampling_pass
 from hapda_cli.stages.settings import PRESETS, Settings
 
 # The one role that is the same for every text, and so is no pass.
@@ -89,7 +90,7 @@ class Lineup:
                     self.classifier.folder / trained.CLASSIFIER_RECORD, "train-classifier"
                 )
                 return ModelPass(trained.recorded_model(record, "model", self._named_models()))
-        raise KeyError(role)
+        return sampling_pass(role, self)
 
     def pass_settings(self, wanted: Pass) -> dict[str, Any]:
         """What changes a pass's numbers, short of device and dtype."""

@@ -1,10 +1,11 @@
 """Which models to use and how to run them. Importing this is cheap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hapda_cli.errors import UsageError
 from hapda_cli.models.hub import SMOLLM, SMOLLM_INSTRUCT
+from hapda_cli.stages.multi_pass import MultiPass
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 DTYPES = ("bfloat16", "float32", "float16")
@@ -54,6 +55,7 @@ class Settings:
     # None is HAPDA_CACHE, or else the user's cache folder.
     cache: Path | None = None
     no_cache: bool = False
+    multi_pass: MultiPass = field(default_factory=MultiPass)
 
     def __post_init__(self) -> None:
         for name, choices in (("preset", tuple(PRESETS)), ("dtype", ("auto", *DTYPES))):
