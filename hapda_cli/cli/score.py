@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +18,8 @@ from hapda_cli.cli.options import (
     settings_options,
     with_options,
 )
-from hapda_cli.cli.progress import showing_progress
+from hapda_cli.cli.progress import watched
+from hapda_cli.cli.spread import Spread, spread_options
 from hapda_cli.cli.terminal import stdout
 from hapda_cli.errors import UsageError
 from hapda_cli.files import atomic_write
@@ -28,11 +30,12 @@ if TYPE_CHECKING:
     from hapda_cli.documents import Columns
 
 
-@with_options(settings=settings_options, columns=column_options)
+@with_options(settings=settings_options, columns=column_options, spread=spread_options)
 def score(
     paths: Paths,
     settings: Settings,
     columns: Columns,
+    spread: Spread,
     detector: Detectors = None,
     fpr: Fpr = None,
     output_format: OutputFormat = None,
@@ -43,23 +46,24 @@ def score(
     """Give each document a verdict, its scores and its flagged passages."""
     from hapda_cli.cli.results import show_results
     from hapda_cli.documents import read_documents
-    from hapda_cli.stages.score import Scorer
 
     if html and html.exists() and any(Path(path).exists() and html.samefile(path) for path in paths):
         raise UsageError(f"--html would overwrite the input {html}.")
-    scorer = Scorer(settings, detector or (), fpr, tokens=html is not None)
+    scorer = spread.scorer(settings, detector or (), fpr, tokens=html is not None)
     kept: list[Result] = []
     streams_to_terminal = stdout.is_terminal and output_format in ("jsonl", "csv")
 
-    def watched(results: Iterable[Result]) -> Iterator[Result]:
-        with showing_progress("documents", live=not streams_to_terminal) as progress:
-            for done, result in enumerate(results, 1):
-                progress(done, None, "")
-                if html:
-                    kept.append(result)
-                yield result
+    def results() -> Generator[Result, None, None]:
+        for result in scorer.score(spread.shard.select(read_documents(paths, columns))):
+            if html:
+                kept.append(result)
+            yield result
 
-    counts = show_results(watched(scorer.score(read_documents(paths, columns))), output_format, scorer.fpr)
+    with (
+        closing(results()) as scored,
+        closing(watched(scored, paths, spread.shard.count, live=not streams_to_terminal)) as shown,
+    ):
+        counts = show_results(shown, output_format, scorer.fpr)
     if html:
         from hapda_cli.evaluate.page import render_page
 

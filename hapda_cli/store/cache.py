@@ -83,7 +83,8 @@ class Cache:
         except (OSError, sqlite3.Error) as error:
             cause = getattr(error, "strerror", None) or error
             raise HapdaError(
-                f"The cache in {self.root.parent} cannot be used ({cause}): fix that, or give --cache or --no-cache."
+                f"The cache in {self.root.parent} cannot be used ({cause}): "
+                "fix that, or give --cache or --no-cache."
             ) from error
 
     def forget_index(self) -> None:
@@ -127,7 +128,7 @@ class Cache:
     def _read(
         self, index: Index, folders: Collection[str], digests: Sequence[str]
     ) -> dict[str, dict[str, Stats]]:
-        """A folder is listed only if the index lacks a text, so a hit costs the same in a cache of any size."""
+        """A folder is listed only if the index lacks a text, so many files do not slow a hit."""
         found: dict[str, dict[str, Stats]] = {folder: {} for folder in folders}
         pending = set(folders)
         while pending:

@@ -68,7 +68,7 @@ def write_part(folder: Path, table: pa.Table) -> tuple[Path, int]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
-    """A file whose pages are checked against their checksums. A missing file or a failing disk is not damage."""
+    """Pages are checked against their checksums. A missing file or a failing disk is not damage."""
     with pa.OSFile(str(path)) as source:
         try:
             file = pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
@@ -81,7 +81,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 
 
 def _check_footer(file: pq.ParquetFile, folder: str) -> None:
-    """No checksum covers it, but the folder's name vouches for the signature, and it lists the columns twice."""
+    """It has no checksum, but the folder's name vouches for the signature, and columns are listed twice."""
     metadata = file.metadata.metadata or {}
     if not folder.endswith(f"-{digest(metadata.get(_SIGNATURE, b'').decode())[:16]}"):
         raise DamagedPart("its signature is not that of its folder")
