@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -20,7 +20,8 @@ from hapda_cli.cli.options import (
     settings_options,
     with_options,
 )
-from hapda_cli.cli.progress import showing_progress
+from hapda_cli.cli.progress import watched
+from hapda_cli.cli.spread import Spread, spread_options
 from hapda_cli.cli.terminal import stdout
 from hapda_cli.errors import UsageError
 from hapda_cli.records import Result
@@ -66,12 +67,15 @@ def output_options(
     )
 
 
-@with_options(outputs=output_options, settings=settings_options, columns=column_options)
+@with_options(
+    outputs=output_options, settings=settings_options, columns=column_options, spread=spread_options
+)
 def classify(
     paths: Paths,
     outputs: Outputs,
     settings: Settings,
     columns: Columns,
+    spread: Spread,
     detector: Detectors = None,
     fpr: Fpr = None,
     output_format: OutputFormat = None,
@@ -83,25 +87,19 @@ def classify(
     from hapda_cli.cli.results import show_results
     from hapda_cli.documents.outputs import STDOUT
     from hapda_cli.stages import classify as stage
-    from hapda_cli.stages.score import Scorer
 
     is_filter = STDOUT in outputs.files
-    scorer = Scorer(settings, detector or ["default"], fpr, passages=not is_filter)
+    scorer = spread.scorer(settings, detector or ["default"], fpr, passages=not is_filter)
     if fail_on_flag and scorer.uncalibrated:
         raise UsageError(f"--fail-on-flag could never trip. {scorer.uncalibrated}")
     streams_to_terminal = stdout.is_terminal and (is_filter or output_format in ("jsonl", "csv"))
 
-    with closing(stage.classify(paths, scorer, outputs, columns)) as results:
-        watched = _watched(results, live=not streams_to_terminal)
-        counts = _count(watched) if is_filter else show_results(watched, output_format, scorer.fpr)
+    with (
+        closing(stage.classify(paths, scorer, outputs, columns, spread.shard)) as results,
+        closing(watched(results, paths, spread.shard.count, live=not streams_to_terminal)) as shown,
+    ):
+        counts = _count(shown) if is_filter else show_results(shown, output_format, scorer.fpr)
     raise Exit(3 if counts["error"] else int(fail_on_flag and counts["machine"] + counts["mixed"] > 0))
-
-
-def _watched(results: Iterable[Result], live: bool) -> Iterator[Result]:
-    with showing_progress("documents", live) as progress:
-        for done, result in enumerate(results, 1):
-            progress(done, None, "")
-            yield result
 
 
 def _count(results: Iterable[Result]) -> Counter[str]:

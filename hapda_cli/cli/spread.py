@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from hapda_cli.errors import UsageError
-from hapda_cli.stages.shards import Shard
+from hapda_cli.stages.shards import WHOLE, Shard
 
 if TYPE_CHECKING:
     from hapda_cli.stages.score import Scorer
@@ -43,4 +43,4 @@ def spread_options(
 ) -> Spread:
     if workers and ray is None:
         raise UsageError("--workers needs --ray, such as --ray local.")
-    return Spread(Shard() if shard is None else Shard.parse(shard), ray, workers)
+    return Spread(WHOLE if shard is None else Shard.parse(shard), ray, workers)

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from hapda_cli.documents import Columns, read_documents
@@ -13,6 +14,7 @@ from hapda_cli.documents.predictions import prediction_writer
 from hapda_cli.errors import UsageError
 from hapda_cli.records import Result
 from hapda_cli.stages.score import Scorer
+from hapda_cli.stages.shards import WHOLE, Shard
 
 __all__ = ["Outputs", "classify"]
 
@@ -20,9 +22,15 @@ log = logging.getLogger(__name__)
 
 
 def classify(
-    paths: Sequence[str | Path], scorer: Scorer, outputs: Outputs, columns: Columns | None = None
+    paths: Sequence[str | Path],
+    scorer: Scorer,
+    outputs: Outputs,
+    columns: Columns | None = None,
+    shard: Shard = WHOLE,
 ) -> Generator[Result, None, None]:
     """Yield each document's result as it is written. Closing the generator early leaves no partial file."""
+    if outputs.folder and shard.count > 1:  # Shards would overwrite one another's piles.
+        outputs = replace(outputs, folder=outputs.folder / shard.name)
     check_outputs(outputs, paths)
     splits = bool(outputs.folder or outputs.pile_files)
     hard_labels = outputs.predictions and outputs.predictions_format == "semeval"
@@ -39,7 +47,7 @@ def classify(
         if piles:
             actions.append(piles.add)
         documents = read_documents(paths, columns or Columns(), on_table=piles.expect if piles else None)
-        for result in scorer.score(documents):
+        for result in scorer.score(shard.select(documents)):
             for act in actions:
                 act(result)
             yield result

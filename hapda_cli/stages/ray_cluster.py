@@ -34,7 +34,9 @@ def connected(address: str) -> Iterator[None]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield
         return
-    with patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", **(private if address == "local" else {})):
+    # At its default level, Ray's core prints a warning about Ray Data's own actors on every run.
+    quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+    with patch.dict(os.environ, quiet | (private if address == "local" else {}), RAY_USAGE_STATS_ENABLED="0"):
         import ray
 
         try:

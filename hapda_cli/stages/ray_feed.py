@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,12 +10,15 @@ from dataclasses import replace
 from hapda_cli.errors import HapdaError
 from hapda_cli.records import Document
 
+_MOST_ATTEMPTS = 4
+
 
 class Feed:
     """The batches that have been read and not yet answered, by number."""
 
     def __init__(self) -> None:
         self._batches: dict[int, list[Document]] = {}
+        self._attempts: Counter[int] = Counter()
         self._count, self._ended = 0, False
         self._changed = asyncio.Condition()
 
@@ -32,11 +36,13 @@ class Feed:
             await self._changed.wait_for(lambda: number < self._count or self._ended)
             return number < self._count
 
-    async def get(self, number: int) -> list[Document]:
-        return self._batches.get(number, [])
+    async def get(self, number: int) -> list[Document] | None:
+        """None once it has been asked for too often, since Ray would retry for ever."""
+        self._attempts[number] += 1
+        return self._batches.get(number, []) if self._attempts[number] <= _MOST_ATTEMPTS else None
 
     async def drop(self, number: int) -> None:
-        del self._batches[number]
+        del self._batches[number], self._attempts[number]
 
 
 class Sender:

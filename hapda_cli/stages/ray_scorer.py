@@ -15,7 +15,7 @@ from typing import Any
 
 import orjson
 
-from hapda_cli.errors import HapdaError
+from hapda_cli.errors import HapdaError, UsageError
 from hapda_cli.records import Document, Passage, Prose, Result
 from hapda_cli.stages.cache import named_folder
 from hapda_cli.stages.ray_cluster import connected, require_ray, share_out
@@ -27,7 +27,6 @@ from hapda_cli.stages.streaming import chunks
 log = logging.getLogger(__name__)
 
 _BATCHES_A_WORKER = 4
-_RETRIES = 3
 
 
 class RayScorer(Scorer):
@@ -70,7 +69,7 @@ class RayScorer(Scorer):
                 for level, note in answer["notes"]:
                     log.log(level, "%s", note)
                 if "error" in answer:
-                    raise HapdaError(answer["error"])
+                    raise (UsageError if answer["usage"] else HapdaError)(answer["error"])
                 for document, fields in zip(sender.settle(answer["number"]), answer["results"], strict=True):
                     if fields["signature"] != self.signature:
                         raise HapdaError("A Ray worker has other models or another hapda than this machine.")
@@ -118,7 +117,6 @@ def _answers(feed: Any, recipe: dict[str, Any], workers: int, resources: dict[st
                 fn_constructor_args=(feed, recipe),
                 batch_size=1,
                 compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
-                max_task_retries=_RETRIES,
                 **resources,
             )
         )
@@ -158,11 +156,15 @@ class Worker:
         answer: dict[str, Any] = {"number": int(block["number"][0])}
         documents = ray.get(self._feed.get.remote(answer["number"]))
         try:
+            if documents is None:
+                raise HapdaError(
+                    "One batch keeps killing its Ray worker: give fewer --workers more memory each."
+                )
             self._scorer = self._scorer or Scorer(**self._recipe)
             empty = Document("", "")
             answer["results"] = [replace(result, document=empty) for result in self._scorer.score(documents)]
         except HapdaError as error:
-            answer["error"] = str(error)
+            answer["error"], answer["usage"] = str(error), isinstance(error, UsageError)
         answer["notes"] = [(note.levelno, note.getMessage()) for note in self._notes.buffer]
         self._notes.flush()
         return {"answer": [orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)]}

@@ -12,8 +12,8 @@ from hapda_cli.records import Document, digest
 class Shard:
     """Shard `count` is shard 0, so job arrays may count from 0 or from 1."""
 
-    index: int = 0
-    count: int = 1
+    index: int
+    count: int
 
     def __post_init__(self) -> None:
         if not 0 <= self.index <= self.count or self.count < 1:
@@ -46,3 +46,6 @@ class Shard:
             # Not the whole path, which may differ between machines.
             key = origin.row.place if origin.row else origin.source.relative.name
         return int(digest(key), 16) % self.count == self.index % self.count
+
+
+WHOLE = Shard(1, 1)
