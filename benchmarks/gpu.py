@@ -51,9 +51,7 @@ def main(shapes):
     runtime = choose_runtime("cuda")
     rate = matmul_rate(runtime, 8192)
     print(f"{torch.cuda.get_device_name()}, {runtime.precision}, matmul {rate / 1e12:.0f} TFLOP/s\n")
-    print(
-        "| Shape | Tokens/s | Over float32 | Over bfloat16 | Share of matmul rate | Peak GB | Largest difference |"
-    )
+    print("| Shape | Tokens/s | Over float32 | Over bfloat16 | Share of matmul rate | Peak GB | Score gap |")
     print("| --- " * 7 + "|")
     agreed = [measure(shape, runtime, rate) for shape in shapes or SHAPES]
     return int(not all(agreed))

@@ -128,7 +128,7 @@ class Result:
     prose: Prose = Prose("", 0)
     # Each token's own evidence, positive towards machine. Filled only on request.
     tokens: tuple[Passage, ...] = ()
-    # Whether each calibrated detector flags the document.
+    # Whether each detector that could judge the document flags it.
     flagged_by: Mapping[str, bool] = field(default_factory=dict)
 
     @property

@@ -122,6 +122,8 @@ def train_classifier(
     from hapda_cli.stages import train_classifier as stage
 
     recipe = _recipe(CLASSIFIER_PRESETS, preset, own | schedule)
+    if own["encoder"] and own["layers"] is None:
+        recipe = replace(recipe, layers=0)
     if recipe.rank == 0 and schedule["learning_rate"] is None:
         recipe = replace(recipe, learning_rate=CLASSIFIER_PRESETS["paper"].learning_rate)
     documents = read_documents(data, columns, labelled=True)

@@ -33,7 +33,7 @@ class Evidence:
 
     def within(self, start: int, end: int) -> "Evidence":
         """The tokens that end inside the characters from `start` to `end`."""
-        return self.select(lambda ends: slice(*np.searchsorted(ends, np.int32([start, end]), side="right")))
+        return self.select(lambda ends: slice(*ends.searchsorted(np.array([start, end], ends.dtype), "right")))
 
     def select(self, choose: Callable[[Array], slice | Array]) -> "Evidence":
         """The tokens that `choose` picks, given where each ends."""

@@ -71,7 +71,10 @@ class Judge:
         words, average = np.mean([(span.words, value) for span, value in units], axis=0)
         tests = [(subject.whole, 2 * tail(average, words))]
         tests += [(span, 2 * len(units) * tail(value, span.words)) for span, value in units]
-        return Finding(min(1.0, *(p for _, p in tests)), [span for span, p in tests if p <= self._fpr])
+        # The fitted tail decides, but no smaller share is claimed than the sample could show.
+        smallest = max(peer.p_value(np.inf, words) for peer in peers)
+        p_value = max(smallest, min(1.0, *(p for _, p in tests)))
+        return Finding(p_value, [span for span, p in tests if max(p, smallest) <= self._fpr])
 
     def passages(self, subject: Subject, finding: Finding) -> list[tuple[int, int]]:
         """Where the machine text lies. The encoder, if the detector uses it, sharpens the edges."""

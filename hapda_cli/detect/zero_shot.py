@@ -41,7 +41,7 @@ def gltr(proxy: Stats) -> float:
 def fast_detectgpt(cross: Stats, weights: Array | None = None) -> float:
     excess, variance = cross["logprob"] - cross["mean"], cross["variance"]
     spread = ratio(mean(variance), len(variance)) if weights is None else np.square(weights) @ variance
-    return ratio(_average(excess, weights), np.sqrt(spread))
+    return ratio(_average(excess, weights), float(spread) ** 0.5)
 
 
 def fast_detectgpt_single(proxy: Stats) -> float:

@@ -14,6 +14,13 @@ from hapda_cli.models.loading import layer_stack
 from hapda_cli.models.trained import ADAPTERS
 
 
+def leave_casts_to_autocast(model: torch.nn.Module) -> None:
+    """peft raises each adapter's input to float32, only for autocast to lower it again."""
+    for layer in model.modules():
+        if isinstance(layer, LoraLayer):
+            layer.cast_input_dtype_enabled = False
+
+
 class AdapterPair:
     """Between calls both adapters are off, and the model is the plain reference."""
 
@@ -39,6 +46,7 @@ class AdapterPair:
         first, second = ADAPTERS
         wrapped = get_peft_model(model.module, config, adapter_name=first)
         wrapped.add_adapter(second, config)
+        leave_casts_to_autocast(wrapped)
         return cls(model, wrapped.eval())
 
     def hidden(self, ids: torch.Tensor) -> dict[str | None, torch.Tensor]:

@@ -72,7 +72,7 @@ class Encoder(torch.nn.Module):
         windows, window_ends = [], []
         for text, row in enumerate(ids):
             if not len(row):  # Some tokenizers drop every character of a text.
-                row, ends[text] = np.array([self.tokenizer.unk_token_id]), np.int32([len(texts[text])])
+                row, ends[text] = np.array([self.tokenizer.unk_token_id]), np.array([len(texts[text])], np.int32)
             parts = np.array_split(row, math.ceil(len(row) / (self.max_tokens - 2)))
             windows += [self.window(text, part) for part in parts]
             window_ends.append(ends[text][np.cumsum([len(part) for part in parts]) - 1])

@@ -1,4 +1,4 @@
-"""Faster stand-ins for a model's linear layers, attention and small operations. For inference only."""
+"""Faster stand-ins for a model's linear layers, attention and small operations."""
 
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ _QUERY_BLOCK = 96
 
 
 def tune(model: Any, runtime: Runtime) -> None:
-    """Swap in the faster operations that suit this model and device."""
+    """Swap in the faster operations that suit this model and device. It can no longer be trained."""
     for layer in model.modules():
         if isinstance(layer, NewGELUActivation):
             layer.forward = partial(functional.gelu, approximate="tanh")
@@ -30,13 +30,18 @@ def tune(model: Any, runtime: Runtime) -> None:
             layer.forward = partial(
                 functional.rms_norm, normalized_shape=shape, weight=weight, eps=layer.variance_epsilon
             )
-    if not runtime.on_cpu or model.config.model_type not in _TUNED_ARCHITECTURES:
-        return
-    if runtime.dtype == torch.bfloat16 and model.config._attn_implementation == "sdpa":
+    tune_attention(model, runtime)
+    if model.config.model_type in _TUNED_ARCHITECTURES:
+        for name, layer in model.named_modules():
+            if type(layer) is torch.nn.Linear and "lora_" not in name:
+                prepack(layer, runtime)
+
+
+def tune_attention(model: Any, runtime: Runtime) -> None:
+    """This part also suits training, where dropout is off."""
+    known = model.config.model_type in _TUNED_ARCHITECTURES and model.config._attn_implementation == "sdpa"
+    if known and runtime.on_cpu and runtime.dtype == torch.bfloat16:
         model.set_attn_implementation("hapda_blocked")
-    for name, layer in model.named_modules():
-        if type(layer) is torch.nn.Linear and "lora_" not in name:
-            prepack(layer, runtime)
 
 
 def _fused_gptj_attention(
@@ -83,7 +88,7 @@ def blocked_attention(
     """
     batch, heads, length, width = query.shape
     causal = module.is_causal
-    if length != key.shape[2] or (causal and attention_mask is not None):
+    if length != key.shape[2] or (causal and attention_mask is not None) or options.get("dropout"):
         return sdpa_attention_forward(module, query, key, value, attention_mask, scaling=scaling, **options)
     groups = key.shape[1]
     query = (query * scaling).view(batch, groups, heads // groups, length, width)

@@ -34,7 +34,7 @@ class PairRecipe(Schedule):
     rank: int = 16
     modules: tuple[str, ...] = ("q_proj", "v_proj", "o_proj", "down_proj")
     # Adapt only this many of the last layers; 0 adapts all.
-    top_layers: int = 6
+    top_layers: int = 5
     distinct_weight: float = 0.0
     beta: float = 0.1
     lm_weight: float = 1.0
@@ -55,7 +55,7 @@ class ClassifierRecipe(Schedule):
     # The rank of a LoRA adapter on every linear layer; 0 trains the whole encoder.
     rank: int = 16
     # Keep only this many of the first layers; 0 keeps all.
-    layers: int = 0
+    layers: int = 6
     # The weight of the loss on each token, beside that on the first token.
     token_loss: float = 1.0
     label_smoothing: float = 0.05
@@ -87,7 +87,7 @@ PAIR_PRESETS = {
 
 CLASSIFIER_PRESETS = {
     "default": ClassifierRecipe(),
-    "multilingual": ClassifierRecipe(encoder="FacebookAI/xlm-roberta-base"),
+    "multilingual": ClassifierRecipe(encoder="FacebookAI/xlm-roberta-base", layers=0),
     "paper": ClassifierRecipe(
         encoder="FacebookAI/roberta-large",
         model="meta-llama/Meta-Llama-3-8B-Instruct",
@@ -97,6 +97,7 @@ CLASSIFIER_PRESETS = {
         augment=False,
         max_tokens=512,
         rank=0,
+        layers=0,
         token_loss=0.0,
         label_smoothing=0.0,
         fusion_share=0.0,

@@ -7,9 +7,11 @@ import torch
 from peft import LoraConfig, get_peft_model
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from hapda_cli.models.adapters import leave_casts_to_autocast
 from hapda_cli.models.encoder import Encoder
 from hapda_cli.models.fitting import Course, Trainer
 from hapda_cli.models.hub import ModelRef
+from hapda_cli.models.kernels import tune_attention
 from hapda_cli.models.loading import tokenise
 from hapda_cli.models.recipes import ClassifierRecipe
 from hapda_cli.models.runtime import Runtime
@@ -23,9 +25,12 @@ class EncoderTask:
         torch.manual_seed(recipe.seed)
         self._recipe = recipe
         self.encoder = Encoder(model, runtime, vars(recipe))
+        tune_attention(self.encoder.body, runtime)
         if recipe.rank:
             config = LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules="all-linear")
+            self.encoder.body.to(runtime.dtype)
             self.encoder.body = get_peft_model(self.encoder.body, config)
+            leave_casts_to_autocast(self.encoder.body)
         else:
             self.encoder.requires_grad_(True)
         self.parameters = {name: p for name, p in self.encoder.named_parameters() if p.requires_grad}
@@ -49,7 +54,8 @@ class EncoderTask:
         return (losses * encoder.runtime.tensor(weights)).sum(-1) / (1 + recipe.token_loss), right
 
     def loss(self, examples: list[Example]) -> torch.Tensor:
-        self.encoder.train()
+        # An adapter is too small to need dropout, which is slow on a CPU.
+        self.encoder.train(not self._recipe.rank)
         return self._measure(examples)[0].mean()
 
     def validate(self, batches: list[list[Example]]) -> dict[str, float]:

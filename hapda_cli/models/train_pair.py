@@ -15,6 +15,7 @@ from hapda_cli.models.batching import Window, padded, scored_positions
 from hapda_cli.models.causal import CausalModel
 from hapda_cli.models.fitting import Course, Trainer
 from hapda_cli.models.hub import ModelRef
+from hapda_cli.models.kernels import tune_attention
 from hapda_cli.models.loading import layer_stack, tokenise
 from hapda_cli.models.recipes import PairRecipe
 from hapda_cli.models.runtime import Runtime
@@ -55,6 +56,7 @@ class PairTask:
     def __init__(self, model: CausalModel, recipe: PairRecipe) -> None:
         torch.manual_seed(recipe.seed)
         self.model, self._recipe = model, recipe
+        tune_attention(model.module, model.runtime)
         self.adapters = AdapterPair.create(model, _lora_config(model, recipe))
         self.parameters = self.adapters.parameters
 

@@ -51,9 +51,7 @@ def tabulate(
         progress(len(results), len(documents), "")
     detectors = scorer.detectors if scorer else []
     covered = set().union(*(result.flagged_by for result in results))
-    # An undecided text was not judged, unless the cause is only that the first detector has no calibration.
-    uncalibrated = scorer and scorer.uncalibrated
-    flags = [result.flagged_by if uncalibrated or result.verdict != "undecided" else {} for result in results]
+    flags = [result.flagged_by for result in results]
     groups = [document.group or digest(document.text) for document in documents]
     table = ScoreTable(
         is_machine=np.array([document.label == "machine" for document in documents]),

@@ -61,7 +61,10 @@ class Scorer:
             for detector in self._detectors[: None if every_verdict else 1]
             if calibration and not lineup.why_uncalibrated(detector)
         }
-        settled = {"dtype": lineup.settings.dtype, **lineup.role_settings(self.statistics.roles)}
+        settled: dict[str, object] = {
+            "dtype": lineup.settings.dtype,
+            **lineup.role_settings(self.statistics.roles),
+        }
         if "default" in self.detectors and calibration:
             settled["default"] = calibration.combination or calibration.default
         self.signature = Signature("result", settled).digest
@@ -94,7 +97,7 @@ class Scorer:
             return Result(document, "undecided", self.signature, reason, scores=scores, prose=prose)
         values = {detector.name: detector.score(evidence) for detector in self._detectors}
         scores.update((name, value) for name, value in values.items() if math.isfinite(value))
-        subject = subject_of(measured, evidence, calibration and calibration.group_column)
+        subject = subject_of(measured, evidence, calibration.group_column if calibration else None)
         findings = {} if reason else self._examine(subject, values)
         first = self._detectors[0]
         finding = findings.get(first.name)
@@ -108,7 +111,7 @@ class Scorer:
             scores,
             prose=prose,
             tokens=token_evidence(document, evidence) if self._tokens else (),
-            flagged_by={name: name in findings and bool(findings[name].significant) for name in self._judges},
+            flagged_by={name: bool(found.significant) for name, found in findings.items()},
         )
         return self._flagged(result, subject, finding) if finding and finding.significant else result
 
@@ -121,7 +124,7 @@ class Scorer:
 
     def _why_no_finding(self, words: int) -> str:
         if words < (fewest := self._judges[self.detectors[0]].fewest_words):
-            return f"The text is far shorter than those of the calibration: {words} words, where {fewest} are needed."
+            return f"The text is far shorter than the calibration's: {words} words, and it needs {fewest}."
         return f"The {self.detectors[0]} detector has no score for this text."
 
     def _flagged(self, result: Result, subject: Subject, finding: Finding) -> Result:

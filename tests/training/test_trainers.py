@@ -130,7 +130,7 @@ def test_the_commands_train_from_a_file_and_record_how(hapda, models, tmp_path):
 
 
 def test_a_folder_from_a_newer_release_or_of_another_kind_is_refused(trained, tmp_path):
-    with pytest.raises(ModelError, match="has no pair.json"):
+    with pytest.raises(ModelError, match=r"has no pair\.json"):
         open_pair(trained.classifier)
     (tmp_path / "pair.json").write_text('{"version": 2}')
     with pytest.raises(ModelError, match="needs a newer hapda"):
