@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
@@ -26,9 +26,10 @@ T = TypeVar("T")
 
 
 class Engine:
-    def __init__(self, runtime: Runtime, passes: Iterable[Pass] = ()) -> None:
+    def __init__(self, runtime: Runtime, passes: Collection[Pass] = ()) -> None:
         """`passes` are those that may be asked for: adapters go onto a model as it loads."""
         self.runtime = runtime
+        self._cost = max((wanted.cost for wanted in passes), default=1)
         self.batcher = Batcher(runtime)
         self._pairs = {wanted.model: wanted.pair for wanted in passes if isinstance(wanted, PairPass)}
         self._adapters: dict[ModelRef, AdapterPair] = {}
@@ -37,7 +38,7 @@ class Engine:
     @property
     def step_characters(self) -> int:
         """How much text to run between writes to the cache: some seconds' worth, and full batches."""
-        return 48 * self.runtime.batch_tokens
+        return 48 * self.runtime.batch_tokens // self._cost
 
     def once(self, key: Hashable, load: Callable[[], T]) -> T:
         """Whatever `load` returns, made on first use and kept."""

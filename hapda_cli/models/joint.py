@@ -58,9 +58,12 @@ class JointPass:
         self._first = self._models[passes[0].model]
         self._runtime = self._first.runtime
         vocabulary = max(model.vocabulary_size for model in self._models.values())
-        # The output layer needs many rows to run at speed. A CPU then reduces few enough to stay in its cache.
-        values = (6_400_000, 400_000) if self._runtime.on_cpu else (self._runtime.batch_tokens * 4096,) * 2
-        self._head_rows, self._reduced_rows = (max(8, count // vocabulary // 8 * 8) for count in values)
+        # The output layer needs many rows to run at speed. A CPU then reduces few enough to stay in cache.
+        if self._runtime.on_cpu:
+            self._head_rows = 6_400_000 // vocabulary
+            self._reduced_rows = max(1, 200_000 // vocabulary) * torch.get_num_threads()
+        else:
+            self._head_rows = self._reduced_rows = 4096 * self._runtime.batch_tokens // vocabulary
 
     def run(self, texts: list[str], window: int) -> dict[Pass, list[Stats]]:
         ids, ends = tokenise(self._first.tokenizer, texts)

@@ -21,6 +21,8 @@ CAUSAL_INPUT = f"start-token,window-{WINDOW},context-1/8"
 
 class Pass(ABC):
     kind: ClassVar[str]
+    # Roughly how many forward passes over a text it takes.
+    cost: ClassVar[int] = 1
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
@@ -29,6 +31,8 @@ class Pass(ABC):
 
 class SeparatePass(Pass):
     """A pass that shares no forward pass with others."""
+
+    cost = 10
 
     @abstractmethod
     def run(self, engine: Engine, texts: list[str]) -> list[Stats]: ...
@@ -75,6 +79,7 @@ class PairPass(Pass):
 @dataclass(frozen=True)
 class EncoderPass(SeparatePass):
     kind = "encoder"
+    cost = 1
     classifier: TrainedClassifier
 
     def settings(self) -> dict[str, Any]:

@@ -1,66 +1,75 @@
 """From a few rows of logits to the per-token statistics that the cache holds."""
 
-from functools import cached_property
+import math
 
 import torch
 
 from hapda_cli.models.batching import Columns
 
+_LN2 = math.log(2)
+
 
 class Distribution:
-    """One model's next-token distributions at some positions, in float32."""
+    """One model's next-token distributions at some positions, in float32.
+
+    They are kept unnormalised and in base 2, which takes half the time of a softmax and a log-softmax.
+    """
 
     def __init__(self, logits: torch.Tensor) -> None:
-        self.logits = logits.float()
+        self._logits = logits
+        values = logits.to(torch.float32, copy=True)
+        self.bits = values.sub_(values.amax(-1, keepdim=True)).mul_(1 / _LN2)
+        self.weights = self.bits.exp2()
+        self.total = self.weights.sum(-1)
+        self.top_logprob = -self.total.log()
 
-    @cached_property
-    def logprobs(self) -> torch.Tensor:
-        return self.logits.log_softmax(-1)
-
-    @cached_property
-    def probs(self) -> torch.Tensor:
-        return self.logits.softmax(-1)
+    def _in_nats(self, bits: torch.Tensor) -> torch.Tensor:
+        return self.top_logprob.add(bits, alpha=_LN2)
 
     def logprob_of(self, targets: torch.Tensor) -> torch.Tensor:
-        return self.logprobs.gather(-1, targets[:, None])[:, 0]
+        return self._in_nats(self.bits.gather(-1, targets[:, None])[:, 0])
+
+    def entropy(self) -> torch.Tensor:
+        return -self._in_nats((self.weights * self.bits).sum(-1) / self.total)
+
+    def moments_under(self, sampling: "Distribution") -> tuple[torch.Tensor, torch.Tensor]:
+        """The mean and variance of this model's log-probability for a token drawn from `sampling`."""
+        weighted = sampling.weights * self.bits
+        mean = weighted.sum(-1) / sampling.total
+        square = weighted.mul_(self.bits).sum(-1) / sampling.total
+        return self._in_nats(mean), (square - mean.square()).clamp_min(0) * _LN2**2
 
     def cut(self, width: int) -> "Distribution":
-        return self if self.logits.shape[-1] == width else Distribution(self.logits[:, :width])
-
-
-def _moments(logprobs: torch.Tensor, probs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The mean and variance of `logprobs` under `probs`."""
-    weighted = probs * logprobs
-    mean = weighted.sum(-1)
-    return mean, (weighted.mul_(logprobs).sum(-1) - mean.square()).clamp_min(0)
+        return self if self.bits.shape[-1] == width else Distribution(self._logits[:, :width])
 
 
 def model_columns(targets: torch.Tensor, model: Distribution) -> Columns:
-    mean, variance = _moments(model.logprobs, model.probs)
-    observed = model.logits.gather(-1, targets[:, None])
+    mean, variance = model.moments_under(model)
+    observed = model.bits.gather(-1, targets[:, None])
     # Counting in floats is several times as fast as summing booleans, and exact below 2**24.
-    larger = torch.gt(model.logits, observed, out=torch.empty_like(model.logits)).sum(-1)
+    larger = torch.gt(model.bits, observed, out=torch.empty_like(model.bits)).sum(-1)
     return {
         "logprob": model.logprob_of(targets),
         "rank": larger.int() + 1,
         "entropy": -mean,
         "variance": variance,
-        "top_logprob": model.logprobs.amax(-1),
+        "top_logprob": model.top_logprob,
     }
 
 
 def cross_columns(targets: torch.Tensor, scoring: Distribution, sampling: Distribution) -> Columns:
-    width = min(scoring.logits.shape[-1], sampling.logits.shape[-1])
+    width = min(scoring.bits.shape[-1], sampling.bits.shape[-1])
     scoring, sampling = scoring.cut(width), sampling.cut(width)
-    mean, variance = _moments(scoring.logprobs, sampling.probs)
+    mean, variance = scoring.moments_under(sampling)
     return {"logprob": scoring.logprob_of(targets), "mean": mean, "variance": variance}
 
 
 def pair_columns(targets: torch.Tensor, hum: Distribution, mac: Distribution) -> Columns:
+    difference = hum.weights.addcmul(mac.weights, (hum.total / mac.total)[:, None], value=-1)
     return {
         "hum_logprob": hum.logprob_of(targets),
-        "hum_entropy": -(hum.probs * hum.logprobs).sum(-1),
+        "hum_entropy": hum.entropy(),
         "mac_logprob": mac.logprob_of(targets),
-        "mac_entropy": -(mac.probs * mac.logprobs).sum(-1),
-        "total_variation": (hum.probs - mac.probs).abs_().sum(-1) / 2,
+        "mac_entropy": mac.entropy(),
+        "total_variation": difference.abs_().sum(-1) / (2 * hum.total),
     }
