@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from hapda_cli.cli import cache, calibrate, classify, detectors, report, score, train
+from hapda_cli.cli import attack, cache, calibrate, classify, detectors, generate, report, score, train
 from hapda_cli.cli.progress import Notes
 from hapda_cli.cli.terminal import printable, stderr
 from hapda_cli.errors import HapdaError
@@ -19,6 +19,8 @@ app.command("classify")(classify.classify)
 app.command("report")(report.report)
 app.command("train-pairs")(train.train_pairs)
 app.command("train-classifier")(train.train_classifier)
+app.command("generate")(generate.generate)
+app.command("attack")(attack.attack)
 app.command("detectors")(detectors.detectors)
 app.add_typer(cache.app, name="cache")
 

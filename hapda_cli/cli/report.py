@@ -48,8 +48,21 @@ def report(
         Path | None, Option(metavar="FILE", help="An earlier report.json. Exit 1 on a regression.")
     ] = None,
     tolerance: Annotated[float, Option(metavar="X", help="How much worse a figure may get.")] = 0.01,
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Repeatable: the experiments of a .toml file to run.")
+    ] = None,
 ) -> None:
-    """Benchmark detectors on labelled data."""
+    """Benchmark detectors on labelled data, or run the experiments of a .toml file on a folder of data."""
+    if data[0].endswith(".toml"):
+        from hapda_cli.cli.study import report_study
+
+        if any([detector, fpr, scores, by, sample, max_words, per_domain_thresholds, baseline]):
+            raise UsageError(f"{data[0]} says what to measure, so it takes only options about models.")
+        report_study(data, out, settings, only or ())
+        return
+    if only:
+        raise UsageError("--only chooses among the experiments of a .toml file.")
+
     from hapda_cli.stages import report as stage
     from hapda_cli.stages.score import Scorer
 

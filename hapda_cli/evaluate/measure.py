@@ -72,7 +72,7 @@ class _Measurer:
         detectors = {}
         for detector, estimates in ranked.items():
             figures = {"scored": len(scored[detector]), "unscored": len(rows) - len(scored[detector])}
-            detectors[detector] = figures | _summarise(estimates)
+            detectors[detector] = figures | summarise(estimates)
             detectors[detector]["calibrated"] = self._calibrated(detector, humans, machines)
             plain = detector.partition("+hapda")[0]
             if plain != detector and plain in ranked:
@@ -82,7 +82,7 @@ class _Measurer:
                     for name in (detector, plain)
                 )
                 gains = {metric: weighted[metric] - unweighted[metric] for metric in COMPARED}
-                detectors[detector]["versus_plain"] = {"detector": plain} | _summarise(gains)
+                detectors[detector]["versus_plain"] = {"detector": plain} | summarise(gains)
         counts = {
             "human": len(humans),
             "machine": len(machines),
@@ -128,7 +128,7 @@ class _Measurer:
         statistic = metrics.decisions(*(Sample(flags[side] == 1, table.group[side]) for side in sides))
         estimates = self.bootstrap.estimate(statistic, len(humans) + len(machines))
         figures = {"human_judged": len(judged), "human_flagged": int(flags[judged].sum())}
-        summary = _summarise(estimates)
+        summary = summarise(estimates)
         if len(judged) and not figures["human_flagged"]:
             # No resample can show a flag that the sample lacks, so this takes the exact binomial bound.
             groups = len(np.unique(table.group[judged]))
@@ -136,7 +136,7 @@ class _Measurer:
         return figures | summary
 
 
-def _summarise(estimates: Estimates) -> Figures:
+def summarise(estimates: Estimates) -> Figures:
     values: Figures = {}
     intervals: Figures = {}
     for path, estimate in estimates.items():

@@ -75,7 +75,7 @@ def summary(figures: Figures) -> Rows:
     rows = [
         [
             Cell(name),
-            *(_figure(detectors[name], metric) for metric in shown),
+            *(figure_cell(detectors[name], metric) for metric in shown),
             *(_flag_cells(detectors[name]["calibrated"]) if covered else ()),
         ]
         for name in by_auroc(figures)
@@ -90,7 +90,7 @@ def ranking(figures: Figures) -> Rows:
     for name in by_auroc(figures):
         detector = figures["detectors"][name]
         achieved = ", ".join(_share(rate) for rate in detector["achieved_fpr"].values())
-        metrics = (_figure(detector, metric) for metric in _RANKING)
+        metrics = (figure_cell(detector, metric) for metric in _RANKING)
         rows.append([Cell(name), *metrics, Cell(achieved), Cell(f"{detector['unscored']:,}")])
     return rows
 
@@ -98,7 +98,7 @@ def ranking(figures: Figures) -> Rows:
 def calibrated(figures: Figures) -> Rows:
     """Empty if no calibration covers any detector."""
     rows = [
-        [Cell(name), *_flag_cells(decided), _figure(decided, "macro_f1")]
+        [Cell(name), *_flag_cells(decided), figure_cell(decided, "macro_f1")]
         for name in by_auroc(figures)
         if (decided := figures["detectors"][name]["calibrated"])
     ]
@@ -113,7 +113,7 @@ def weighting(figures: Figures) -> Rows:
             Cell(name),
             Cell(number(detectors[gains["detector"]]["auroc"])),
             Cell(number(detector["auroc"])),
-            *(_figure(gains, metric, "+z.3f") for metric in COMPARED),
+            *(figure_cell(gains, metric, "+z.3f") for metric in COMPARED),
             Cell(_effect(gains["intervals"]["auroc"])),
         ]
         for name, detector in detectors.items()
@@ -135,7 +135,7 @@ def one_detector(column: str, sections: Mapping[str, Figures], name: str) -> Row
                 Cell(value),
                 *(Cell(f"{counts[label]:,}") for label in ("human", "machine")),
                 Cell(f"{counts['undecided']:,}, {counts['failed']:,}"),
-                *(_figure(detector, metric) for metric in COMPARED),
+                *(figure_cell(detector, metric) for metric in COMPARED),
                 *(_flag_cells(detector["calibrated"]) if covered else ()),
             ]
         )
@@ -168,12 +168,12 @@ _FLAG_TITLES = (TITLES["calibrated/fpr"], TITLES["calibrated/tpr"])
 def _flag_cells(decided: Figures | None) -> list[Cell]:
     if decided is None:
         return [Cell("-"), Cell("-")]
-    human = _figure(decided, "fpr", ".1%")
+    human = figure_cell(decided, "fpr", ".1%")
     if decided["human_judged"]:
         human = Cell(
             human.text, f"{human.detail}; {decided['human_flagged']:,} of {decided['human_judged']:,}"
         )
-    return [human, _figure(decided, "tpr", ".1%")]
+    return [human, figure_cell(decided, "tpr", ".1%")]
 
 
 def _header(*titles: str) -> list[Cell]:
@@ -184,7 +184,7 @@ def _share(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
 
 
-def _figure(figures: Figures, metric: str, style: str = ".3f") -> Cell:
+def figure_cell(figures: Figures, metric: str, style: str = ".3f") -> Cell:
     value, bounds = look_up(figures, metric), look_up(figures["intervals"], metric)
     if value is None:
         return Cell("-")

@@ -9,6 +9,7 @@ import torch
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from hapda_cli.errors import ModelError
+from hapda_cli.models.batching import is_out_of_memory
 from hapda_cli.models.causal import CausalModel
 from hapda_cli.models.loading import tokenise
 from hapda_cli.models.writing import Decoding, Request
@@ -86,7 +87,10 @@ def sample(
     mask = np.stack([np.pad(np.ones_like(row.prompt), gap) for row, gap in zip(rows, gaps, strict=True)])
     ends = np.ravel(module.generation_config.eos_token_id).tolist()
     chooser = _Chooser(rows, decoding, ends, module.device)
-    stops = [chooser.at_limit, *([lambda ids, scores, **options: complete(ids)] if complete else [])]
+    stops: list[Any] = [
+        chooser.at_limit,
+        *([lambda ids, scores, **options: complete(ids)] if complete else []),
+    ]
     output = module.generate(
         input_ids=torch.from_numpy(ids).to(module.device),
         attention_mask=torch.from_numpy(mask).to(module.device),
@@ -111,7 +115,16 @@ class LocalWriter:
         self._model = model
 
     def write(self, requests: Sequence[Request], decoding: Decoding) -> list[str]:
-        samples = sample(self._model.module, [self._row(request) for request in requests], decoding)
+        """A batch that does not fit the device is written in halves."""
+        try:
+            samples = sample(self._model.module, [self._row(request) for request in requests], decoding)
+        except RuntimeError as error:
+            if len(requests) == 1 or not is_out_of_memory(error):
+                raise
+            samples = []
+        if not samples:  # Out here, the traceback no longer holds the failed batch's memory.
+            half = len(requests) // 2
+            return self.write(requests[:half], decoding) + self.write(requests[half:], decoding)
         return [self._model.tokenizer.decode(one.ids, skip_special_tokens=True) for one in samples]
 
     def _row(self, request: Request) -> Row:

@@ -1,10 +1,10 @@
 """A client for an OpenAI-compatible server. The key goes into one header and nowhere else."""
 
 import os
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from time import sleep
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -97,7 +97,7 @@ class Endpoint:
             except _Passing as failure:
                 cause, wait = str(failure), max(failure.wait, _FIRST_WAIT_SECONDS * 2**attempt)
             if attempt < _ATTEMPTS - 1:
-                time.sleep(min(wait, _LONGEST_WAIT_SECONDS))
+                sleep(min(wait, _LONGEST_WAIT_SECONDS))
         raise ModelError(f"{self.url} {cause}, {_ATTEMPTS} times. The same command goes on from here.")
 
     def _ask(self, client: "httpx.Client", body: dict[str, Any]) -> str:

@@ -67,7 +67,7 @@ def perturbed(
     edges = np.linspace(0, len(words), 1 - (-len(words) // _PIECE_WORDS), dtype=int)
     pieces = [words[start:end] for start, end in pairwise(edges)]
     wanting = [(copy, piece) for copy in range(copies) for piece in range(len(pieces))]
-    own_seed, done = seed_of(seed, text), {}
+    own_seed, done = seed_of(seed, text), dict[tuple[int, int], str]()
     for attempt in range(ATTEMPTS):
         masks = {key: Masked.at_random(pieces[key[1]], seed_of(own_seed, key, attempt)) for key in wanting}
         fills = dict(zip(masks, fill(list(masks.values())), strict=True))
