@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import platform
 import re
@@ -11,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _UNFINISHED_HERE = re.compile(rf"\..*\.{_HOST}-(\d+)-[0-9a-f]{{8}}\.part", re.S)
 
@@ -28,6 +30,10 @@ def atomic_write(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         unfinished.replace(path)
+    except OSError as error:
+        if error.errno in _DISK_FULL:
+            error.filename = str(path if error.filename in (None, str(unfinished)) else error.filename)
+        raise
     finally:
         unfinished.unlink(missing_ok=True)
 

@@ -28,6 +28,8 @@ def connected(address: str) -> Iterator[None]:
     private = {
         # Despite its name, this keeps a cluster to the loopback address on every system.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # Ray would run the models at a lower priority than the command was given.
+        "RAY_worker_niceness": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(),
     }

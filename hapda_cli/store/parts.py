@@ -3,7 +3,7 @@
 import binascii
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -28,16 +28,25 @@ class DamagedPart(Exception):
     """The file is not what was written."""
 
 
+def _offsets(rows: Iterable[Sized]) -> pa.Buffer:
+    return pa.py_buffer(np.cumsum([0, *map(len, rows)], dtype=np.int32))
+
+
 def _list_array(rows: list[Array]) -> pa.ListArray:
-    offsets = np.concatenate([[0], np.cumsum([len(row) for row in rows])]).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, np.concatenate(rows))
+    joined = np.concatenate(rows)
+    values = pa.Array.from_buffers(
+        pa.from_numpy_dtype(joined.dtype), len(joined), [None, pa.py_buffer(joined)]
+    )
+    return pa.Array.from_buffers(pa.list_(values.type), len(rows), [None, _offsets(rows)], children=[values])
 
 
 def to_table(signature: bytes, rows: Mapping[str, Stats]) -> pa.Table:
-    names = next(iter(rows.values()))
-    columns = {name: _list_array([stats[name] for stats in rows.values()]) for name in names}
+    """From buffers, since Arrow's own conversions import pandas wherever that is installed."""
+    names = list(next(iter(rows.values())))
+    digests = pa.StringArray.from_buffers(len(rows), _offsets(rows), pa.py_buffer("".join(rows).encode()))
+    columns = [_list_array([stats[name] for stats in rows.values()]) for name in names]
     metadata = {b"hapda.version": str(FORMAT_VERSION).encode(), _SIGNATURE: signature}
-    return pa.table({"digest": list(rows), **columns}, metadata=metadata)
+    return pa.Table.from_arrays([digests, *columns], ["digest", *names], metadata=metadata)
 
 
 def is_part(name: str) -> bool:
@@ -141,7 +150,7 @@ def _pick(table: pa.Table, places: Mapping[str, int]) -> dict[str, Stats]:
     found: dict[str, Stats] = {key: {} for key in places}
     for name, chunked in zip(table.column_names[1:], table.columns[1:], strict=True):
         column = chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
-        # DLPack, since Arrow's own conversion imports pandas wherever that is installed.
+        # DLPack, which does not import pandas.
         values, offsets = np.from_dlpack(column.values), np.from_dlpack(column.offsets).tolist()
         for key, place in places.items():
             # A view would keep the whole row group in memory.
