@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +102,30 @@ def test_a_local_model_is_seeded_by_each_text(hapda, writers, jsonl, tmp_path):
 
     both = written("both", [1, 2])
     assert written("alone", [2]) == {"2": both["2"]} != written("reseeded", [2], "--seed", 1)
+
+
+def test_the_example_adapts_to_a_field_from_human_text_alone(hapda, jsonl, models, server, tmp_path):
+    """The script runs with a `hapda` that only records its arguments, and those then run in this process."""
+    (recorder := tmp_path / "hapda").write_text(
+        '#!/bin/sh\nprintf "%s\\t" "$@" >> commands\necho >> commands\n'
+    )
+    recorder.chmod(0o755)
+    parts = {"train": range(24), "calibrate": range(100, 210), "test": range(300, 310)}
+    files = [
+        jsonl(f"{name}.jsonl", [{"text": tiny.human(n, 90)} for n in seeds]) for name, seeds in parts.items()
+    ]
+    server.script = [tiny.machine(n, 80) for n in range(34)]
+    training = "--steps 12 --batch-size 4 --max-tokens 32 --learning-rate 0.01"
+    env = {
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        "HAPDA_MODEL": models["base"],
+        "HAPDA_TRAINING": training,
+    }
+    script = Path(__file__).parents[2] / "examples/adapt-to-your-field.sh"
+    arguments = [*files, tmp_path / "out", "--endpoint", server.url, "--model", "served"]
+    subprocess.run([script, *arguments], cwd=tmp_path, env=env, check=True)
+    for line in (tmp_path / "commands").read_text().splitlines():
+        done = hapda(*line.split("\t")[:-1], "--dtype", "float32")
+        assert done.returncode == 0, done.stderr
+    found = json.loads((tmp_path / "out/report/report.json").read_text())["detectors"]["preference"]
+    assert found["auroc"] > 0.9 and found["calibrated"]["human_judged"] == 10
