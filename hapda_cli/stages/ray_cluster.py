@@ -12,6 +12,8 @@ from unittest.mock import patch
 
 from hapda_cli.errors import HapdaError, UsageError
 
+log = logging.getLogger(__name__)
+
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 # A small model gains little from more threads than this.
 _CORES_A_WORKER = 4
@@ -41,11 +43,18 @@ def connected(address: str) -> Iterator[None]:
     with patch.dict(os.environ, quiet | (private if address == "local" else {}), RAY_USAGE_STATS_ENABLED="0"):
         import ray
 
-        try:
-            _connect(address)
-            yield
-        finally:
-            ray.shutdown()
+        # Ray has no setting that keeps its news of a lost worker off standard output, where the results go.
+        with patch("ray._private.worker.print_to_stdstream", _note):
+            try:
+                _connect(address)
+                yield
+            finally:
+                ray.shutdown()
+
+
+def _note(message: dict[str, Any], ignore_prefix: bool) -> None:
+    for line in message["lines"]:
+        log.warning("Ray: %s.", line.partition(". ")[0].rstrip("."))
 
 
 def _connect(address: str) -> None:
