@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import secrets
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -62,13 +64,16 @@ def _connect(address: str) -> None:
 
     try:
         if address != "local":
+            # Ray itself would keep trying for minutes.
+            if place := re.fullmatch(r"(?:ray://)?([\w.-]+):(\d+)", address):
+                socket.create_connection((place[1], int(place[2])), timeout=10).close()
             ray.init(address, **_QUIET)
             return
         # Even with the dashboard and usage statistics off, Ray's API server asks the cloud providers'
         # metadata addresses where it is. Nothing here needs that server.
         with patch("ray._private.node.Node.start_api_server"):
             ray.init("local", include_dashboard=False, _node_ip_address="127.0.0.1", **_QUIET)
-    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise HapdaError(f"Ray at {address} cannot be reached ({cause}).") from error
 

@@ -79,7 +79,7 @@ class RayScorer(Scorer):
 
 def _portable(settings: Settings) -> Settings:
     """Workers have another working folder and environment."""
-    named = vars(settings) | {"cache": named_folder(settings)}
+    named: dict[str, Any] = vars(settings) | {"cache": named_folder(settings)}
     paths = {
         name: Path(named[name]).absolute()
         for name in ("pair", "classifier", "calibration", "cache")
@@ -137,7 +137,8 @@ def _in_order(answers: Iterable[Any]) -> Iterator[Any]:
 
 def _result(document: Document, fields: dict[str, Any]) -> Result:
     spans = {name: tuple(Passage(**span) for span in fields[name]) for name in ("passages", "tokens")}
-    return Result(**fields | spans | {"document": document, "prose": Prose(**fields["prose"])})
+    fields.update(spans, document=document, prose=Prose(**fields["prose"]))
+    return Result(**fields)
 
 
 class Worker:

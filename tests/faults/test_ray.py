@@ -1,5 +1,6 @@
 """A real local Ray, which keeps to the loopback address."""
 
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,7 +9,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from tests.faults.processes import PATIENCE_SECONDS, wait_until
+from tests.faults.processes import PATIENCE_SECONDS, Run, wait_until
 
 pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="needs the ray extra")
 
@@ -43,6 +44,16 @@ def test_two_workers_of_which_one_is_killed_give_the_single_process_results(jobs
     assert driver.returncode == 0, told
     jobs.check("classify", tmp_path)
     assert "Ray: A worker died" in told
+
+
+def test_a_cluster_that_is_not_there_is_one_sentence(jobs, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        run = Run([*jobs.arguments("score", tmp_path), "--ray", address], tmp_path)
+        assert run.wait() == 3
+    [line] = run.stderr.read_text().splitlines()
+    assert f"Ray at {address} cannot be reached" in line
 
 
 def test_workers_without_ray_are_wrong_usage(hapda):
