@@ -28,7 +28,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Calibration:
-    data: list[str]
+    # How many texts came from each source.
+    data: dict[str, int]
     languages: list[str]
     # The rate that applies when none is asked for.
     fpr: float
@@ -76,7 +77,7 @@ class Calibration:
         }
 
     def save(self, path: Path) -> None:
-        with atomic_write(path) as stream:
+        with atomic_write(Path(path)) as stream:
             stream.write(
                 orjson.dumps({"version": FORMAT_VERSION, **vars(self)}, option=orjson.OPT_APPEND_NEWLINE)
             )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,6 +19,8 @@ class Combination:
 
     signals: list[str]
     experts: dict[str, list[float]]
+    # Short digests of the texts that it was fitted on.
+    seen: str = field(default="", repr=False)
 
     def combine(self, values: Array) -> Array:
         """The log of the experts' mean odds, for signals along the last axis."""

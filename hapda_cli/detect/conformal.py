@@ -22,6 +22,8 @@ class HumanScores:
     def __init__(self, words: Array, scores: Array, fpr: float) -> None:
         known = np.isfinite(scores)
         words, scores = words[known], scores[known]
+        # Scores spread more on shorter text, so the rate would not hold far below the sample's lengths.
+        self.fewest_words = int(0.8 * np.quantile(words, 0.05))
         smallest_band = max(2 * texts_needed(fpr), 100)
         for count in range(max(1, min(_MOST_BANDS, len(scores) // smallest_band)), 0, -1):
             self._edges = np.quantile(words, np.arange(1, count) / count)
@@ -45,7 +47,8 @@ class HumanScores:
         band = self._band(words)
         anchor = min(_TAIL_ANCHOR, len(band))
         top = band[-max(2 * anchor, len(band) // 20) :]
-        scale = float(np.mean(top - top[0]))
+        # The wider of two estimates, in case the very highest scores trail off more slowly than the rest.
+        scale = float(max(np.mean(top - top[0]), np.mean(band[-anchor:] - band[-anchor])))
         if score <= band[-anchor] or scale == 0:
             return self.p_value(score, words)
         fitted = (anchor + 1) * math.exp((band[-anchor] - score) / scale)

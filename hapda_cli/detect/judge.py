@@ -11,6 +11,8 @@ from hapda_cli.detect.evidence import Evidence
 from hapda_cli.detect.passages import LONG_WORDS, Sentences, Span, merged
 from hapda_cli.detect.registry import Detector
 
+_SUSPECT = 0.05
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -28,6 +30,8 @@ class Finding:
     p_value: float
     # The spans that are significant in themselves. The document is flagged if there are any.
     significant: list[Span]
+    # Windows that stand out before any correction for their number.
+    suspect: tuple[Span, ...] = ()
 
 
 def scored_units(detector: Detector, subject: Subject, score: float) -> list[tuple[Span, float]]:
@@ -48,9 +52,9 @@ class Judge:
         calibration.require_support(fpr)
         self.detector, self._fpr = detector, fpr
         self._groups = calibration.human_scores(detector.name, fpr)
-        shortest = (np.quantile(sample.words[detector.name], 0.05) for sample in calibration.samples.values())
-        # Scores spread more on shorter text, so the rate would not hold far below the sample's lengths.
-        self.fewest_words = int(min(shortest) / 2)
+
+    def fewest_words(self, subject: Subject) -> int:
+        return max(peer.fewest_words for peer in self._peers(subject))
 
     def _peers(self, subject: Subject) -> list[HumanScores]:
         """A document of no known group must stand out from every group."""
@@ -74,7 +78,8 @@ class Judge:
         # The fitted tail decides, but no smaller share is claimed than the sample could show.
         smallest = max(peer.p_value(np.inf, words) for peer in peers)
         p_value = max(smallest, min(1.0, *(p for _, p in tests)))
-        return Finding(p_value, [span for span, p in tests if max(p, smallest) <= self._fpr])
+        suspect = tuple(span for span, p in tests[1:] if p <= 2 * len(units) * max(_SUSPECT, self._fpr))
+        return Finding(p_value, [span for span, p in tests if max(p, smallest) <= self._fpr], suspect)
 
     def passages(self, subject: Subject, finding: Finding) -> list[tuple[int, int]]:
         """Where the machine text lies. The encoder, if the detector uses it, sharpens the edges."""
@@ -83,6 +88,6 @@ class Judge:
             stretches = subject.sentences().machine_stretches(subject.evidence["encoder"])
             if supported := [span for span in stretches if any(map(span.overlaps, significant))]:
                 return merged(supported)
-        windows = [span for span in significant if span != subject.whole]
-        # Without token evidence, a document that stands out as a whole is marked whole, unless windows say where.
-        return merged(windows if windows and len(windows) == len(significant) else significant)
+        if subject.whole in significant and finding.suspect:
+            return merged(list(finding.suspect))
+        return merged(significant)

@@ -26,8 +26,10 @@ class Span:
 
 
 class Sentences:
-    def __init__(self, text: str, ends: list[int]) -> None:
+    def __init__(self, text: str, ends: list[int], words: int) -> None:
         spaces = np.flatnonzero(np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32) == ord(" "))
+        if len(spaces) < words / 2:  # A script that is written without spaces.
+            spaces = np.linspace(0, len(text), words + 1)[1:-1].astype(int)
         # Text with no full stops still needs places to cut.
         self._bounds = np.array([0, *ends])
         counts = np.searchsorted(spaces, self._bounds)

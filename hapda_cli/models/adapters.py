@@ -10,7 +10,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from peft.tuners.lora import LoraLayer
 
 from hapda_cli.models.causal import CausalModel
-from hapda_cli.models.loading import layer_stack
+from hapda_cli.models.loading import layer_stack, opening
 from hapda_cli.models.trained import ADAPTERS
 
 
@@ -37,8 +37,10 @@ class AdapterPair:
     @classmethod
     def load(cls, model: CausalModel, folder: Path) -> "AdapterPair":
         first, second = ADAPTERS
-        wrapped = PeftModel.from_pretrained(model.module, folder / first, adapter_name=first)
-        wrapped.load_adapter(folder / second, adapter_name=second)
+        with opening(folder):
+            wrapped = PeftModel.from_pretrained(model.module, folder / first, adapter_name=first)
+            if wrapped.load_adapter(folder / second, adapter_name=second).missing_keys:
+                raise ValueError(f"{second} lacks some weights")
         return cls(model, wrapped.eval())
 
     @classmethod

@@ -77,7 +77,11 @@ class Batcher:
                     raise
                 self._shrink(batch)
         # The only wait for the device.
-        return order, {name: torch.cat([out[name] for out in outputs]).cpu().numpy() for name in outputs[0]}
+        columns = {name: torch.cat([out[name] for out in outputs]).cpu().numpy() for name in outputs[0]}
+        # Among NaNs every token ranks first, which would read as machine text.
+        if any(np.isnan(column).any() for column in columns.values()):
+            raise ModelError("The model's numbers overflowed: try --dtype float32.")
+        return order, columns
 
     def _next_batch(self, queue: list[Window], start: int) -> list[Window]:
         longest = len(queue[start].ids)

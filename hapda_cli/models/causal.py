@@ -24,7 +24,11 @@ class CausalModel:
         self.name, self.module, self.tokenizer, self.runtime = name, module, tokenizer, runtime
         self._head = module.get_output_embeddings()
         self.vocabulary_size, self._width = self._head.weight.shape
-        if len(tokenizer) > self.vocabulary_size:
+        # Control tokens never come out of a text, and Gemma 3 has one beyond its outputs.
+        control = sum(
+            token.special for i, token in tokenizer.added_tokens_decoder.items() if i >= self.vocabulary_size
+        )
+        if len(tokenizer) - control > self.vocabulary_size:
             raise ModelError(f"The tokenizer of {name} has more tokens than the model has outputs.")
         self.start_id = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         if self.start_id is None:

@@ -14,7 +14,7 @@ from hapda_cli.errors import ModelError
 from hapda_cli.models.batching import Batcher, Columns, Window, by_text, padded, scored_positions
 from hapda_cli.models.hub import ModelRef
 from hapda_cli.models.kernels import tune
-from hapda_cli.models.loading import layer_stack, load_tokenizer, load_weights, tokenise
+from hapda_cli.models.loading import layer_stack, load_tokenizer, load_weights, opening, tokenise
 from hapda_cli.models.runtime import Runtime
 from hapda_cli.models.trained import ENCODER_ADAPTER, ENCODER_WEIGHTS, TrainedClassifier
 from hapda_cli.records import Array, Stats
@@ -44,12 +44,15 @@ class Encoder(torch.nn.Module):
     @classmethod
     def load(cls, classifier: TrainedClassifier, runtime: Runtime) -> "Encoder":
         encoder = cls(classifier.encoder, runtime, classifier.recipe)
-        if classifier.recipe["rank"]:
-            from peft import PeftModel
+        with opening(classifier.folder):
+            if classifier.recipe["rank"]:
+                from peft import PeftModel
 
-            adapted = PeftModel.from_pretrained(encoder.body, classifier.folder / ENCODER_ADAPTER)
-            encoder.body = adapted.merge_and_unload()
-        encoder.load_state_dict(load_file(classifier.folder / ENCODER_WEIGHTS), strict=False)
+                adapted = PeftModel.from_pretrained(encoder.body, classifier.folder / ENCODER_ADAPTER)
+                encoder.body = adapted.merge_and_unload()
+            loaded = encoder.load_state_dict(load_file(classifier.folder / ENCODER_WEIGHTS), strict=False)
+            if loaded.unexpected_keys or "head.weight" in loaded.missing_keys:
+                raise ValueError(f"{ENCODER_WEIGHTS} holds other weights")
         tune(encoder.body.to(runtime.dtype), runtime)
         return encoder.eval()
 
@@ -72,7 +75,10 @@ class Encoder(torch.nn.Module):
         windows, window_ends = [], []
         for text, row in enumerate(ids):
             if not len(row):  # Some tokenizers drop every character of a text.
-                row, ends[text] = np.array([self.tokenizer.unk_token_id]), np.array([len(texts[text])], np.int32)
+                row, ends[text] = (
+                    np.array([self.tokenizer.unk_token_id]),
+                    np.array([len(texts[text])], np.int32),
+                )
             parts = np.array_split(row, math.ceil(len(row) / (self.max_tokens - 2)))
             windows += [self.window(text, part) for part in parts]
             window_ends.append(ends[text][np.cumsum([len(part) for part in parts]) - 1])

@@ -1,5 +1,8 @@
 """Opening a model and its tokenizer: safetensors only, and no remote code."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -17,13 +20,23 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
+@contextmanager
+def opening(name: object) -> Iterator[None]:
+    """Turn whatever the libraries make of damaged files into one sentence."""
+    try:
+        with warnings.catch_warnings():
+            # peft only warns of these, and goes on with an untrained adapter.
+            warnings.filterwarnings("error", "Found missing adapter keys")
+            yield
+    except (OSError, ValueError, SafetensorError, UserWarning) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise ModelError(f"{name} could not be loaded: {cause[:200]}.") from error
+
+
 def _open(auto_class: Any, model: ModelRef, **options: Any) -> Any:
     folder = model_folder(model.name)
-    try:
+    with opening(model.name):
         return auto_class.from_pretrained(folder, trust_remote_code=False, **options)
-    except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise ModelError(f"{model.name} could not be loaded: {cause}.") from error
 
 
 def load_tokenizer(model: ModelRef) -> Any:
@@ -40,9 +53,12 @@ def load_weights(auto_class: Any, model: ModelRef, runtime: Runtime, **options: 
     """The model in evaluation mode on the device, with every weight frozen."""
     if runtime.four_bit:
         options["quantization_config"] = _four_bit_config(runtime)
-    module = _open(
-        auto_class, model, dtype=runtime.dtype, device_map=runtime.device, use_safetensors=True, **options
-    )
+    options |= {"dtype": runtime.dtype, "device_map": runtime.device, "use_safetensors": True}
+    module, loading = _open(auto_class, model, output_loading_info=True, **options)
+    if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
+        raise ModelError(
+            f"{model.name} is not the kind of model needed here: it has no weights for {missing[0]}."
+        )
     for layer in module.modules():
         if hasattr(layer, "support_avx512bf16_for_cpu"):
             # That 4-bit path repacks the weights in place, and passes no gradients afterwards.

@@ -18,6 +18,7 @@ from hapda_cli.stages.lineup import Lineup
 from hapda_cli.stages.score import subject_of
 from hapda_cli.stages.settings import Settings
 from hapda_cli.stages.statistics import Statistics
+from hapda_cli.stages.training_data import count_sources
 from hapda_cli.stages.usable import judgeable
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ def calibrate(
             "%d of these texts were used in training, so new text will be flagged more often.", trained_on
         )
     calibration = Calibration(
-        data=sorted({_collection(document) for document in humans}),
+        data=count_sources(map(_collection, humans)),
         languages=list(languages),
         fpr=fpr,
         passes=lineup.role_settings(statistics.roles),

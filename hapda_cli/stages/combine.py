@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from hapda_cli.detect.combination import SIGNALS, Combination, needs_of, signal_values
 from hapda_cli.errors import UsageError
-from hapda_cli.records import Document, Progress, digest, no_progress
+from hapda_cli.records import Document, Progress, digest, no_progress, short_digest
 from hapda_cli.stages.lineup import Lineup
 from hapda_cli.stages.settings import Settings
 from hapda_cli.stages.statistics import Statistics
 from hapda_cli.stages.usable import judgeable
 
 log = logging.getLogger(__name__)
+
+_FEWEST_FOR_AN_EXPERT = 50
 
 
 def group_of(document: Document) -> str:
@@ -44,16 +47,18 @@ def combine(
         raise UsageError("Name the detectors to combine with --signal; `hapda detectors` lists them.")
     if unknown := [name for name in names if name not in SIGNALS]:
         raise UsageError(f"{unknown[0]} cannot be combined; `hapda detectors` lists those that can.")
-    values, kinds, groups = [], [], []
-    labelled = (document for document in documents if document.label or document.error)
-    for measured, evidence in judgeable(Statistics(lineup, needs_of(names)), labelled, None, progress):
+    values, kinds, groups, seen = [], [], [], []
+    for measured, evidence in judgeable(Statistics(lineup, needs_of(names)), documents, None, progress):
         document, row = measured.document, signal_values(names, evidence)
         if np.isfinite(row).all():
             # Base models write unlike chat models, so their text gets an expert of its own.
             expert = "base" if document.fields.get("kind") == "base" else "machine"
             values.append(row)
-            kinds.append(HUMAN if document.label == "human" else expert)
+            kinds.append(expert if document.label == "machine" else HUMAN)
             groups.append(group_of(document))
+            seen.append(short_digest(measured.prose.text))
+    if kinds.count("base") < _FEWEST_FOR_AN_EXPERT:
+        kinds = ["machine" if kind == "base" else kind for kind in kinds]
     combination, auroc = fit_combination(names, np.array(values), np.array(kinds), np.array(groups))
     log.info("Combined %s on %d texts; cross-validated AUROC %.3f.", ", ".join(names), len(values), auroc)
-    return combination
+    return replace(combination, seen=" ".join(sorted(seen)))

@@ -77,6 +77,9 @@ class Augmenter:
         machine = self._machines.draw(random)
         human = machine.counterpart or self._humans.draw(random).text
         sides = [human[machine.continued :] or human, machine.text[machine.continued :]]
+        if any(side.count(" ") < len(side) / 25 for side in sides):  # A script with no spaces to crop at.
+            characters = max(1, min(map(len, sides)))
+            return Pair(sides[0][:characters], sides[1][:characters], machine.prompt)
         length = min(self._length(random), *(max(1, side.count(" ")) for side in sides))
         crops = [crop(side, length, random) for side in sides]
         if random.random() < _MISTYPED_SHARE:

@@ -26,7 +26,7 @@ def subject_of(measured: Measured, evidence: Evidence, group_column: str | None 
     return Subject(
         Span(0, len(text), measured.prose.words),
         evidence,
-        cache(lambda: Sentences(text, sentence_ends(text))),
+        cache(lambda: Sentences(text, sentence_ends(text), measured.prose.words)),
         None if group is None else str(group),
     )
 
@@ -81,8 +81,11 @@ class Scorer:
     @cached_property
     def _seen(self) -> dict[str, set[str]]:
         calibration = self._lineup.calibration
+        combined = calibration.combination if calibration and "default" in self.detectors else None
         return {
-            "training": self._lineup.trained_on(self.statistics.roles),
+            "training": self._lineup.trained_on(self.statistics.roles).union(
+                combined.seen.split() if combined else ()
+            ),
             "calibration": set(calibration.seen.split() if calibration and self._judges else ()),
         }
 
@@ -105,7 +108,7 @@ class Scorer:
             document,
             "not-flagged" if finding else "undecided",
             self.signature,
-            None if finding else reason or self.uncalibrated or self._why_no_finding(prose.words),
+            None if finding else reason or self.uncalibrated or self._why_no_finding(subject),
             scores[first.name],
             finding.p_value if finding else None,
             scores,
@@ -119,12 +122,14 @@ class Scorer:
         return {
             name: finding
             for name, judge in self._judges.items()
-            if subject.whole.words >= judge.fewest_words and (finding := judge.examine(subject, values[name]))
+            if subject.whole.words >= judge.fewest_words(subject)
+            and (finding := judge.examine(subject, values[name]))
         }
 
-    def _why_no_finding(self, words: int) -> str:
-        if words < (fewest := self._judges[self.detectors[0]].fewest_words):
-            return f"The text is far shorter than the calibration's: {words} words, and it needs {fewest}."
+    def _why_no_finding(self, subject: Subject) -> str:
+        words, fewest = subject.whole.words, self._judges[self.detectors[0]].fewest_words(subject)
+        if words < fewest:
+            return f"The text is shorter than the calibration's: {words} words, and it needs {fewest}."
         return f"The {self.detectors[0]} detector has no score for this text."
 
     def _flagged(self, result: Result, subject: Subject, finding: Finding) -> Result:

@@ -16,7 +16,7 @@ from hapda_cli.detect.registry import DETECTORS
 from hapda_cli.documents import CANONICAL_VERSION
 from hapda_cli.errors import UsageError
 from hapda_cli.models import trained
-from hapda_cli.models.hub import identify
+from hapda_cli.models.hub import ModelRef, identify
 from hapda_cli.models.recipes import ClassifierRecipe
 from hapda_cli.records import Document, Example, Progress, no_progress
 from hapda_cli.stages.lineup import Lineup
@@ -61,7 +61,8 @@ def train_classifier(
     record = _first_stage(texts, for_encoder, validation, out, recipe, settings, progress)
     lineup = Lineup(replace(settings, classifier=out))
     statistics = Statistics(lineup, ("encoder", "dcbu-model"))
-    _second_stage(statistics, _at_most(for_fusion, _MOST_FUSION_TEXTS), out, recipe.seed, progress)
+    if "macro_f1" not in record:
+        _second_stage(statistics, _at_most(for_fusion, _MOST_FUSION_TEXTS), out, recipe.seed, progress)
     record["macro_f1"] = {name: _macro_f1(statistics, part, out, progress) for name, part in tests.items()}
     trained.write_record(out / trained.CLASSIFIER_RECORD, record)
     return record
@@ -86,14 +87,17 @@ def _first_stage(
     settings: Settings,
     progress: Progress,
 ) -> dict[str, Any]:
-    path, run = out / trained.CLASSIFIER_RECORD, identity(texts, recipe)
+    # The causal model plays no part here, so a wrong choice of it need not cost the encoder's training.
+    path, run = out / trained.CLASSIFIER_RECORD, identity(texts, replace(recipe, model=""))
+    encoder, model = identify(recipe.encoder), identify(recipe.model)
     if path.exists():
         record = trained.read_record(path, "train-classifier")
-        if record["identity"] != run:
+        if record["identity"] != run or ("macro_f1" in record and ModelRef(**record["model"]) != model):
             raise UsageError(f"{out} already holds another classifier: delete it, or choose another --out.")
         log.info("The encoder in %s is already trained.", out)
+        record |= {"model": asdict(model), "recipe": asdict(recipe)}
+        trained.write_record(path, record)
         return record
-    encoder, model = identify(recipe.encoder), identify(recipe.model)
     augmenter = Augmenter(training, recipe.max_tokens)
 
     def augmented(step: int) -> list[Example]:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,8 +32,24 @@ class TrainingText:
 
 
 def training_texts(documents: Iterable[Document]) -> list[TrainingText]:
+    usable = list(_usable(documents))
     texts: dict[tuple[str, Label], TrainingText] = {}
-    human_of_pair: dict[tuple[str, str], str] = {}
+    for _, text in usable:
+        texts.setdefault((text.text, text.label), text)
+    humans = {pair: texts[text.text, "human"] for pair, text in usable if pair and text.label == "human"}
+    for pair, text in usable:
+        if text.label == "machine" and texts[text.text, "machine"] is text and (human := humans.get(pair)):
+            continued = _shared_opening(human.text, text.text)
+            texts[text.text, "machine"] = replace(
+                text, group=human.group, counterpart=human.text, continued=continued
+            )
+    if missing := {"human", "machine"} - {label for _, label in texts}:
+        raise InputError(f"Training needs labelled text of both kinds, and there is no {min(missing)} text.")
+    return [text for text in texts.values() if text.continued < 0.8 * len(text.text)]
+
+
+def _usable(documents: Iterable[Document]) -> Iterator[tuple[str, TrainingText]]:
+    """Each text, after a key that it shares with its counterpart."""
     skipped: Counter[str] = Counter()
     for document in documents:
         if document.error:
@@ -43,25 +59,19 @@ def training_texts(documents: Iterable[Document]) -> list[TrainingText]:
             skipped["have no label" if document.label is None else "have too little prose"] += 1
             continue
         file = Path(document.source.partition(":")[0]).name
-        text = TrainingText(
-            prose.text,
-            document.label,
-            document.group or digest(prose.text),
-            (str(fields.get("source") or file), str(fields.get("domain") or "")),
-            str(fields.get("kind") or "chat"),
-            str(fields.get("prompt") or ""),
+        yield (
+            f"{file}/{fields['pair']}" if "pair" in fields else document.group or "",
+            TrainingText(
+                prose.text,
+                document.label,
+                document.group or digest(prose.text),
+                (str(fields.get("source") or file), str(fields.get("domain") or "")),
+                str(fields.get("kind") or "chat"),
+                str(fields.get("prompt") or ""),
+            ),
         )
-        pair = (file, str(fields.get("pair") or document.group or ""))
-        if document.label == "human" and pair[1]:
-            human_of_pair[pair] = prose.text
-        elif human := human_of_pair.get(pair):
-            text = replace(text, counterpart=human, continued=_shared_opening(human, prose.text))
-        texts.setdefault((prose.text, document.label), text)
     for cause, count in skipped.items():
         log.info("%d documents %s, and are left out.", count, cause)
-    if missing := {"human", "machine"} - {label for _, label in texts}:
-        raise InputError(f"Training needs labelled text of both kinds, and there is no {min(missing)} text.")
-    return [text for text in texts.values() if text.continued < 0.8 * len(text.text)]
 
 
 def _shared_opening(human: str, machine: str) -> int:
@@ -90,11 +100,17 @@ def split_for_validation(
     return training, validation
 
 
+def count_sources(sources: Iterable[str]) -> dict[str, int]:
+    """Counts fit to store with weights. A rare or long value may be a person's name or a text, so is not."""
+    counts = Counter(sources)
+    named = {name: count for name, count in sorted(counts.items()) if count >= 20 and len(name) <= 40}
+    rest = counts.total() - sum(named.values())
+    return named | ({"other": rest + named.get("other", 0)} if rest else {})
+
+
 def describe(texts: Sequence[TrainingText]) -> dict[str, dict[str, int]]:
-    """How many texts of each label came from each source."""
-    counts = Counter((text.label, text.stratum[0]) for text in texts)
     return {
-        label: {s: n for (own, s), n in sorted(counts.items()) if own == label}
+        label: count_sources(t.stratum[0] for t in texts if t.label == label)
         for label in ("human", "machine")
     }
 

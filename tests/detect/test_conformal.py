@@ -39,7 +39,7 @@ def judge_for(samples, fpr):
         for group, s in samples.items()
     }
     return Judge(
-        Calibration([], ["en"], fpr, {}, {}, "encoder", None, "genre", samples, ""), DETECTORS["encoder"], fpr
+        Calibration({}, ["en"], fpr, {}, {}, "encoder", None, "genre", samples, ""), DETECTORS["encoder"], fpr
     )
 
 
@@ -48,7 +48,10 @@ def subject(values, group=None):
     text, ends = "w " * len(values), 2 * np.arange(1, len(values) + 1)
     evidence = Evidence({"encoder": {"end": ends, "evidence": values}})
     return Subject(
-        Span(0, len(text), len(values)), evidence, lambda: Sentences(text, list(ends[9::10])), group
+        Span(0, len(text), len(values)),
+        evidence,
+        lambda: Sentences(text, list(ends[9::10]), len(values)),
+        group,
     )
 
 
@@ -83,9 +86,9 @@ def test_viterbi_finds_the_best_of_all_splits():
         assert worth(_viterbi(gains).astype(int), gains) == pytest.approx(best)
 
 
-def test_text_without_full_stops_is_still_cut_into_windows():
-    text = " ".join(["word"] * 2000)
-    windows = Sentences(text, [len(text)]).windows()
+@pytest.mark.parametrize("text", [" ".join(["word"] * 2000), "\u5b57" * 2000], ids=["spaced", "unspaced"])
+def test_text_without_full_stops_is_still_cut_into_windows(text):
+    windows = Sentences(text, [len(text)], 2000).windows()
     assert (windows[0].start, windows[-1].end) == (0, len(text))
     assert all(150 <= window.words <= 250 for window in windows)
 

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ from hypothesis import given
 from hypothesis import settings as budget
 from hypothesis import strategies as st
 from peft import PeftModel
+from safetensors.torch import save
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.plain import Plain
@@ -182,3 +185,24 @@ def test_models_that_must_share_a_vocabulary_are_both_named(models):
 def test_a_device_that_is_not_here_is_a_usage_error():
     with pytest.raises(UsageError, match="cuda:99"):
         choose_runtime("cuda:99")
+
+
+def test_a_model_that_overflows_gives_no_score(tmp_path):
+    model = tiny.causal_model()
+    model.lm_head.weight.data *= 1e5
+    with pytest.raises(ModelError, match="overflowed"):
+        run([ModelPass(identify(tiny.save(tmp_path, model, tiny.tokenizer())))], dtype="float16")
+
+
+def test_a_model_without_an_output_layer_is_refused(models):
+    with pytest.raises(ModelError, match="no weights for lm_head"):
+        run([ModelPass(identify(models["encoder"]))])
+
+
+@pytest.mark.parametrize("adapter", ["hum", "mac"])
+@pytest.mark.parametrize("contents", [b"cut short", save({"other": torch.zeros(1)})], ids=["cut", "other"])
+def test_damaged_adapters_are_named(trained, tmp_path, adapter, contents):
+    folder = shutil.copytree(trained.pair, tmp_path / "broken")
+    (folder / adapter / "adapter_model.safetensors").write_bytes(contents)
+    with pytest.raises(ModelError, match="broken could not be loaded"):
+        run([PairPass(open_pair(folder))])

@@ -40,7 +40,7 @@ def test_a_detector_without_token_evidence_marks_whole_windows(settings):
 
     humans = [Document(str(seed), tiny.human(seed, 150)) for seed in range(3000, 3110)]
     calibrate(humans, settings, ["preference"]).save(settings.cache / "preference.json")
-    head, passage = tiny.human(1, 900), tiny.machine(2, 400)
+    head, passage = tiny.human(1, 700), tiny.machine(2, 700)
     (result,) = score(
         [f"{head} {passage}"], replace(settings, calibration=settings.cache / "preference.json"), ["default"]
     )

@@ -15,7 +15,7 @@ from hapda_cli.stages.sampling import Augmenter, in_epochs
 from hapda_cli.stages.score import score
 from hapda_cli.stages.train_classifier import train_classifier
 from hapda_cli.stages.train_pairs import train_pairs
-from hapda_cli.stages.training_data import split, training_texts
+from hapda_cli.stages.training_data import count_sources, split, training_texts
 from tests import tiny
 
 QUICK = {"steps": 8, "batch_size": 4, "max_tokens": 32, "validation_share": 0.2}
@@ -174,3 +174,19 @@ def test_augmented_examples_keep_their_labels_and_drop_a_continued_opening():
             assert not {word for word in outside.split() if len(word) > 5} & machine_words
             spliced += bool(inside and outside)
     assert spliced > 10
+
+
+def test_counterparts_are_found_in_any_order_and_share_a_group():
+    again = [
+        replace(d, group=f"again {d.group}", fields={}, text=d.text + "!" * (d.label == "machine"))
+        for d in tiny.labelled(10)
+    ]
+    texts = training_texts((tiny.labelled(10) + again)[::-1])
+    groups = {text.text: text.group for text in texts if text.label == "human"}
+    assert [groups[text.counterpart] == text.group for text in texts if text.label == "machine"] == [
+        True
+    ] * 20
+
+
+def test_a_source_that_could_name_a_person_is_not_recorded():
+    assert count_sources(["forum"] * 20 + ["an essay's author"]) == {"forum": 20, "other": 1}
