@@ -24,10 +24,11 @@ ROBERTA = "FacebookAI/roberta-base"
 # The commit and fingerprint of each model behind the shipped calibrations. An update on the hub then
 # cannot move a verdict, and cached work needs neither the network nor the weights.
 PINNED = {
-    SMOLLM: ("93efa2f097d58c2a74874c7e644dbc9b0cee75a2", "dd0243ee599e14fb"),
-    SMOLLM_INSTRUCT: ("12fd25f77366fa6b3b4b768ec3050bf629380bac", "0c2d84957dc3e4e7"),
-    ROBERTA: ("e2da8e2f811d1448a5b465c236feacd80ffbac7b", "47adfeea7ce4daad"),
+    SMOLLM: ("93efa2f097d58c2a74874c7e644dbc9b0cee75a2", "40e7a8ba4e4987ba"),
+    SMOLLM_INSTRUCT: ("12fd25f77366fa6b3b4b768ec3050bf629380bac", "ecffe40c806c9f1c"),
+    ROBERTA: ("e2da8e2f811d1448a5b465c236feacd80ffbac7b", "4f2849bb2c4f1922"),
 }
+_DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"],
     "ignore_patterns": ["*/*"],
@@ -49,7 +50,7 @@ def identify(name: str) -> ModelRef:
     elif name in PINNED:
         return ModelRef(name, PINNED[name][1])
     folder = model_folder(name)
-    files = [*folder.glob("*.safetensors"), folder / "config.json", folder / "tokenizer.json"]
+    files = [*folder.glob("*.safetensors"), *(folder / name for name in _DESCRIPTIONS)]
     return ModelRef(name, _remembered_fingerprint(sorted(filter(Path.exists, files))))
 
 
