@@ -81,14 +81,14 @@ def file(bench: Bench) -> None:
 
 
 def folder(bench: Bench) -> None:
-    texts = bench.texts[: bench.scaled(200)]
+    texts = corpus_texts(bench.corpus, "calibration/human.jsonl.gz")[: bench.scaled(200)]
     files = [bench.write(f"files/{at}.txt", text) for at, text in enumerate(texts)][-1].parent
     what = f"{len(texts)} files"
     bench.cold_and_warm("score", what, files)
     bench.hapda("score --html", what, bench.folder / "page.html", files)
     bench.hapda("classify --out", what, bench.folder / "sorted", files)
     bench.api(what, files)
-    rate = ("--fpr", 0.01 if len(texts) >= 150 else 0.5)
+    rate = ("--fpr", 0.05 if len(texts) >= 50 else 0.5)
     bench.hapda("calibrate", what, files, *rate, "--out", bench.folder / "calibration.json")
 
 
