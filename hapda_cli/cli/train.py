@@ -116,6 +116,9 @@ def train_classifier(
     unseen: Annotated[
         list[str] | None, Option(metavar="DATA", help="Other sources to report macro-F1 on.")
     ] = None,
+    start: Annotated[
+        Path | None, Option("--from", metavar="DIR", help="A classifier to go on training.")
+    ] = None,
 ) -> None:
     """Train DCBU: an encoder, fused with token probabilities."""
     from hapda_cli.documents import read_documents
@@ -129,7 +132,7 @@ def train_classifier(
     documents = read_documents(data, columns, labelled=True)
     others = read_documents(unseen, columns, labelled=True) if unseen else None
     with showing_progress("steps") as progress:
-        record = stage.train_classifier(documents, out, recipe, settings, progress, others)
+        record = stage.train_classifier(documents, out, recipe, settings, progress, others, start)
     for name, scores in record["macro_f1"].items():
         log.info("Macro-F1 on %s text: encoder %.3f, dcbu %.3f", name, scores["encoder"], scores["dcbu"])
     log.info("Done. Use the classifier with --classifier %s", out)

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hapda_cli.detect.evidence import Evidence
-from hapda_cli.detect.registry import DETECTORS, Detector
+from hapda_cli.detect.registry import Detector
+from hapda_cli.detect.signals import SIGNALS
 from hapda_cli.records import Array
-
-SIGNALS = DETECTORS
 
 
 @dataclass(frozen=True)
 class Combination:
-    """For each kind of machine text, a bias and then a weight for each signal: its log-odds against human text."""
+    """An expert gives the log-odds of one kind of machine text: a bias, then a weight for each signal."""
 
     signals: list[str]
     experts: dict[str, list[float]]

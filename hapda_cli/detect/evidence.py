@@ -33,13 +33,10 @@ class Evidence:
 
     def within(self, start: int, end: int) -> "Evidence":
         """The tokens that end inside the characters from `start` to `end`."""
-        return self.select(lambda ends: slice(*ends.searchsorted(np.array([start, end], ends.dtype), "right")))
-
-    def select(self, choose: Callable[[Array], slice | Array]) -> "Evidence":
-        """The tokens that `choose` picks, given where each ends."""
         selected = {}
         for role in PER_TOKEN_ROLES & self._stats.keys():
-            tokens = choose(self._stats[role]["end"])
+            ends = self._stats[role]["end"]
+            tokens = slice(*ends.searchsorted(np.array([start, end], ends.dtype), "right"))
             selected[role] = {
                 name: column if name in _PER_TEXT_COLUMNS else column[tokens]
                 for name, column in self._stats[role].items()

@@ -9,6 +9,7 @@ from hapda_cli.detect.calibration import Calibration
 from hapda_cli.detect.conformal import HumanScores
 from hapda_cli.detect.evidence import Evidence
 from hapda_cli.detect.passages import LONG_WORDS, Sentences, Span, merged
+from hapda_cli.detect.recall import is_recalled
 from hapda_cli.detect.registry import Detector
 
 _SUSPECT = 0.05
@@ -32,6 +33,8 @@ class Finding:
     significant: list[Span]
     # Windows that stand out before any correction for their number.
     suspect: tuple[Span, ...] = ()
+    # It would be flagged, but only for what the models have memorised.
+    recalled: bool = False
 
 
 def scored_units(detector: Detector, subject: Subject, score: float) -> list[tuple[Span, float]]:
@@ -61,11 +64,22 @@ class Judge:
         return [self._groups[subject.group]] if subject.group in self._groups else list(self._groups.values())
 
     def examine(self, subject: Subject, score: float) -> Finding | None:
-        units, peers = scored_units(self.detector, subject, score), self._peers(subject)
+        units = scored_units(self.detector, subject, score)
         if not units:
             return None
+        finding = self._test(subject, units)
+        if not finding.significant:
+            return finding
+        roles, evidence = self.detector.needs, subject.evidence
+        fresh = [
+            unit for unit in units if not is_recalled(evidence.within(unit[0].start, unit[0].end), roles)
+        ]
+        return self._test(subject, fresh) if fresh else Finding(1.0, [], recalled=True)
+
+    def _test(self, subject: Subject, units: list[tuple[Span, float]]) -> Finding:
+        peers = self._peers(subject)
         if units[0][0] == subject.whole:
-            p_value = max(peer.p_value(score, subject.whole.words) for peer in peers)
+            p_value = max(peer.p_value(units[0][1], subject.whole.words) for peer in peers)
             return Finding(p_value, [subject.whole] if p_value <= self._fpr else [])
 
         def tail(value: float, words: int) -> float:

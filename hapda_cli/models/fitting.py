@@ -17,11 +17,11 @@ from hapda_cli.errors import ModelError, UsageError
 from hapda_cli.files import atomic_write
 from hapda_cli.models.batching import is_out_of_memory
 from hapda_cli.models.recipes import Schedule
+from hapda_cli.models.trained import CHECKPOINT
 from hapda_cli.records import Progress
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT = "checkpoint.safetensors"
 _CHECKPOINT_SECONDS = 20
 
 

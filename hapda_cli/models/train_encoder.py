@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, get_peft_model, set_peft_model_state_dict
+from safetensors.torch import load_file
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from hapda_cli.models.adapters import leave_casts_to_autocast
@@ -12,11 +13,11 @@ from hapda_cli.models.encoder import Encoder
 from hapda_cli.models.fitting import Course, Trainer
 from hapda_cli.models.hub import ModelRef
 from hapda_cli.models.kernels import tune_attention
-from hapda_cli.models.loading import tokenise
+from hapda_cli.models.loading import opening, tokenise
 from hapda_cli.models.recipes import ClassifierRecipe
 from hapda_cli.models.runtime import Runtime
 from hapda_cli.models.saving import save_adapter, save_weights
-from hapda_cli.models.trained import ENCODER_ADAPTER, ENCODER_WEIGHTS
+from hapda_cli.models.trained import ADAPTER_FILES, ENCODER_ADAPTER, ENCODER_WEIGHTS
 from hapda_cli.records import Example, Progress
 
 
@@ -34,6 +35,14 @@ class EncoderTask:
         else:
             self.encoder.requires_grad_(True)
         self.parameters = {name: p for name, p in self.encoder.named_parameters() if p.requires_grad}
+
+    def start_from(self, folder: Path) -> None:
+        with opening(folder):
+            self.encoder.load_state_dict(load_file(folder / ENCODER_WEIGHTS), strict=False)
+            if self._recipe.rank:
+                set_peft_model_state_dict(
+                    self.encoder.body, load_file(folder / ENCODER_ADAPTER / ADAPTER_FILES[1])
+                )
 
     def _measure(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         """Each example's loss, and whether its first token's logit has the right sign."""
@@ -71,9 +80,12 @@ def train_encoder(
     runtime: Runtime,
     folder: Path,
     progress: Progress,
+    start: Path | None = None,
 ) -> list[dict[str, float]]:
     """Write the encoder's trained weights under `folder`, and return the validation history."""
     task = EncoderTask(model, recipe, runtime)
+    if start:
+        task.start_from(start)
     part_size = max(1, 2 * runtime.batch_tokens // recipe.max_tokens)
     history = Trainer(task, course, recipe, folder, part_size).fit(progress)
     if recipe.rank:

@@ -20,6 +20,7 @@ CLASSIFIER_RECORD = "classifier.json"
 ENCODER_ADAPTER = "encoder"
 ENCODER_WEIGHTS = "encoder.safetensors"
 DCBU_WEIGHTS = "dcbu.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
 _SEEN = "seen.txt"
 
 
@@ -86,11 +87,15 @@ def read_record(path: Path, command: str) -> dict[str, Any]:
     return record
 
 
-def require_unfinished(record: Path) -> None:
-    if record.exists():
-        raise UsageError(
-            f"{record.parent} already holds trained weights: delete it, or choose another --out."
-        )
+def finished_record(path: Path, command: str, identity: str) -> dict[str, Any] | None:
+    """The record of this very run, if it was stopped only after writing it."""
+    if not path.exists():
+        return None
+    record = read_record(path, command)
+    if record.get("identity") != identity:
+        raise UsageError(f"{path.parent} already holds trained weights: delete it, or choose another --out.")
+    (path.parent / CHECKPOINT).unlink(missing_ok=True)
+    return record
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
@@ -98,10 +103,10 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
         stream.write(orjson.dumps({"version": FORMAT_VERSION, **record}, option=orjson.OPT_INDENT_2) + b"\n")
 
 
-def write_seen(folder: Path, texts: Iterable[str]) -> None:
+def write_seen(folder: Path, texts: Iterable[str], earlier: Iterable[str] = ()) -> None:
     """Note which texts were trained on, so that a report can warn when it meets them again."""
     with atomic_write(folder / _SEEN) as stream:
-        stream.write(" ".join(sorted(set(map(short_digest, texts)))).encode())
+        stream.write(" ".join(sorted({*map(short_digest, texts), *earlier})).encode())
 
 
 def read_seen(folder: Path) -> set[str]:

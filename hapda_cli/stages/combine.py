@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hapda_cli.detect.combination import SIGNALS, Combination, needs_of, signal_values
+from hapda_cli.detect.combination import Combination, needs_of, signal_values
+from hapda_cli.detect.signals import SIGNALS
 from hapda_cli.errors import UsageError
 from hapda_cli.records import Document, Progress, digest, no_progress, short_digest
 from hapda_cli.stages.lineup import Lineup

@@ -18,6 +18,9 @@ from hapda_cli.stages.statistics import Measured, Statistics
 
 # A flagged document is `machine` once its passages cover this much of it, and `mixed` below.
 _MACHINE_SHARE = 0.8
+_RECALLED = (
+    "The models know this text almost by heart, as they do scripture and licences, so cannot judge it."
+)
 
 
 def subject_of(measured: Measured, evidence: Evidence, group_column: str | None = None) -> Subject:
@@ -104,6 +107,8 @@ class Scorer:
         findings = {} if reason else self._examine(subject, values)
         first = self._detectors[0]
         finding = findings.get(first.name)
+        if finding and finding.recalled:
+            finding, reason = None, _RECALLED
         result = Result(
             document,
             "not-flagged" if finding else "undecided",

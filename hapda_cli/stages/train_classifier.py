@@ -45,12 +45,18 @@ def train_classifier(
     settings: Settings | None = None,
     progress: Progress = no_progress,
     unseen: Iterable[Document] | None = None,
+    start: Path | None = None,
 ) -> dict[str, Any]:
     """Write the classifier to `out`, resuming where a run stopped, and return its record.
 
-    `unseen` is labelled text from other sources, on which macro-F1 is also reported.
+    `unseen` is labelled text from other sources, on which macro-F1 is also reported. `start` is a
+    classifier to go on training, whose shape replaces the recipe's.
     """
     recipe, settings, out = recipe or ClassifierRecipe(), settings or Settings(), Path(out)
+    earlier = trained.open_classifier(Path(start)) if start else None
+    if earlier:
+        shape = {name: earlier.recipe[name] for name in ("rank", "layers")}
+        recipe = replace(recipe, encoder=earlier.encoder.name, **shape)
     texts = training_texts(documents)
     tests = {"unseen": training_texts(unseen)} if unseen is not None else {}
     training, validation = split_for_validation(texts, recipe.validation_share, recipe.seed)
@@ -58,7 +64,7 @@ def train_classifier(
     for_encoder, for_fusion = split(training, recipe.fusion_share, f"fusion {recipe.seed}")
     if any(len({text.label for text in part}) < 2 for part in (for_encoder, for_fusion)):
         for_encoder = for_fusion = training
-    record = _first_stage(texts, for_encoder, validation, out, recipe, settings, progress)
+    record = _first_stage(texts, for_encoder, validation, out, recipe, settings, progress, earlier)
     lineup = Lineup(replace(settings, classifier=out))
     statistics = Statistics(lineup, ("encoder", "dcbu-model"))
     if "macro_f1" not in record:
@@ -86,14 +92,15 @@ def _first_stage(
     recipe: ClassifierRecipe,
     settings: Settings,
     progress: Progress,
+    earlier: trained.TrainedClassifier | None,
 ) -> dict[str, Any]:
+    lineage, start = (earlier.fingerprint, earlier.folder) if earlier else ("", None)
     # The causal model plays no part here, so a wrong choice of it need not cost the encoder's training.
-    path, run = out / trained.CLASSIFIER_RECORD, identity(texts, replace(recipe, model=""))
+    path, run = out / trained.CLASSIFIER_RECORD, lineage + identity(texts, replace(recipe, model=""))
     encoder, model = identify(recipe.encoder), identify(recipe.model)
-    if path.exists():
-        record = trained.read_record(path, "train-classifier")
-        if record["identity"] != run or ("macro_f1" in record and ModelRef(**record["model"]) != model):
-            raise UsageError(f"{out} already holds another classifier: delete it, or choose another --out.")
+    if record := trained.finished_record(path, "train-classifier", run):
+        if "macro_f1" in record and ModelRef(**record["model"]) != model:
+            raise UsageError(f"{out} already holds a classifier with another --model: choose another --out.")
         log.info("The encoder in %s is already trained.", out)
         record |= {"model": asdict(model), "recipe": asdict(recipe)}
         trained.write_record(path, record)
@@ -101,13 +108,13 @@ def _first_stage(
     augmenter = Augmenter(training, recipe.max_tokens)
 
     def augmented(step: int) -> list[Example]:
-        random = Random(f"{recipe.seed} {step}")
+        random = Random(f"{lineage}{recipe.seed} {step}")
         examples = [
             example for _ in range(-(-recipe.batch_size // 2)) for example in augmenter.examples(random)
         ]
         return sorted(examples, key=lambda example: len(example.text))
 
-    from hapda_cli.models.fitting import CHECKPOINT, Course
+    from hapda_cli.models.fitting import Course
     from hapda_cli.models.runtime import choose_runtime
     from hapda_cli.models.train_encoder import train_encoder
 
@@ -127,11 +134,13 @@ def _first_stage(
         "recipe": asdict(recipe),
         "canonical_text": CANONICAL_VERSION,
         "data": describe(texts),
-        "validation": train_encoder(encoder, course, recipe, runtime, out, progress),
+        "validation": train_encoder(encoder, course, recipe, runtime, out, progress, start),
+        "continued_from": start
+        and trained.read_record(start / trained.CLASSIFIER_RECORD, "train-classifier"),
     }
-    trained.write_seen(out, (text.text for text in texts))
+    trained.write_seen(out, (text.text for text in texts), trained.read_seen(start) if start else ())
     trained.write_record(path, record)
-    (out / CHECKPOINT).unlink()
+    (out / trained.CHECKPOINT).unlink()
     return record
 
 

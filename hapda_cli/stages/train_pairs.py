@@ -46,8 +46,10 @@ def train_pairs(
 ) -> dict[str, Any]:
     """Write the adapters to `out`, resuming from its checkpoint if there is one, and return their record."""
     recipe, settings, out = recipe or PairRecipe(), settings or Settings(), Path(out)
-    trained.require_unfinished(out / trained.PAIR_RECORD)
     texts = training_texts(documents)
+    run = identity(texts, recipe)
+    if finished := trained.finished_record(out / trained.PAIR_RECORD, "train-pairs", run):
+        return finished
     training, validation = split_for_validation(texts, recipe.validation_share, recipe.seed)
     pairs, held_out = (pairs_of(part, recipe.pair_unpaired, recipe.seed) for part in (training, validation))
     if not pairs or not held_out:
@@ -66,7 +68,7 @@ def train_pairs(
         random = Random(f"{recipe.seed} {step}")
         return [augmenter.pair(random) for _ in range(recipe.batch_size)]
 
-    from hapda_cli.models.fitting import CHECKPOINT, Course
+    from hapda_cli.models.fitting import Course
     from hapda_cli.models.runtime import choose_runtime
     from hapda_cli.models.train_pair import train_pair
 
@@ -74,10 +76,11 @@ def train_pairs(
         augmented if recipe.augment else in_epochs(pairs, recipe.batch_size, recipe.seed),
         Random(recipe.seed).sample(held_out, min(len(held_out), _MOST_VALIDATION_PAIRS)),
         -(-len(pairs) // recipe.batch_size),
-        identity(texts, recipe),
+        run,
     )
     runtime = choose_runtime(settings.device, settings.dtype, recipe.four_bit)
     record = {
+        "identity": run,
         "reference": asdict(reference),
         "recipe": asdict(recipe),
         "canonical_text": CANONICAL_VERSION,
@@ -86,5 +89,5 @@ def train_pairs(
     }
     trained.write_seen(out, (text.text for text in texts))
     trained.write_record(out / trained.PAIR_RECORD, record)
-    (out / CHECKPOINT).unlink()
+    (out / trained.CHECKPOINT).unlink()
     return record

@@ -10,6 +10,7 @@ from hapda_cli.detect.evidence import Evidence
 from hapda_cli.detect.fitting import fit_combination
 from hapda_cli.detect.judge import Judge, Subject
 from hapda_cli.detect.passages import _SWITCH_COST, Sentences, Span, _viterbi
+from hapda_cli.detect.recall import fresh_tokens
 from hapda_cli.detect.registry import DETECTORS
 
 
@@ -105,3 +106,23 @@ def test_a_fitted_combination_catches_kinds_that_show_in_different_signals():
     combination, auroc = fit_combination(["a", "b"], values, kinds, np.arange(600))
     assert auroc > 0.99
     assert combination.combine(np.array([[6, -6], [-6, 6]])).min() > 0 > combination.combine(np.zeros(2))
+
+
+def test_a_memorised_run_is_left_out_and_the_rest_is_kept():
+    logprobs = np.full(200, -3.0)
+    logprobs[80:120] = -0.05
+    fresh = fresh_tokens(logprobs)
+    assert not fresh[80:120].any()
+    assert fresh[:70].all()
+    assert fresh[130:].all()
+
+
+@pytest.mark.parametrize(("logprob", "recalled"), [(-0.3, True), (-1.5, False)])
+def test_text_known_by_heart_is_not_flagged(logprob, recalled):
+    samples = {"": Sample(200, {"likelihood": [200] * 200}, {"likelihood": list(np.linspace(-4, -2, 200))})}
+    calibration = Calibration({}, ["en"], 0.01, {}, {}, "likelihood", None, None, samples, "")
+    evidence = Evidence({"proxy": {"end": np.arange(1, 201), "logprob": np.full(200, logprob)}})
+    finding = Judge(calibration, DETECTORS["likelihood"], 0.01).examine(
+        Subject(Span(0, 200, 200), evidence, None), logprob
+    )
+    assert (finding.recalled, bool(finding.significant)) == (recalled, not recalled)

@@ -13,6 +13,7 @@ from hapda_cli.detect.dcbu import dcbu, probabilistic_feature, window_features
 from hapda_cli.detect.evidence import Evidence
 from hapda_cli.detect.lastde import lastde
 from hapda_cli.detect.registry import DETECTORS
+from hapda_cli.detect.signals import SIGNALS
 from hapda_cli.detect.weights import hapda_weights, realigned
 from hapda_cli.models.reductions import Distribution, cross_columns, model_columns
 from hapda_cli.models.train_fusion import Fusion
@@ -129,3 +130,9 @@ def test_dcbu_in_numpy_matches_the_network_that_was_trained():
     assert dcbu(encoder, causal, weights) == pytest.approx(
         (logits[:, 1] - logits[:, 0]).mean().item(), abs=1e-5
     )
+
+
+def test_a_signal_skips_the_opening_and_grows_with_the_root_of_the_length():
+    logprobs = np.concatenate([np.full(30, -9.0), np.full(75, -2.0)])
+    text = Evidence({"proxy": {"logprob": logprobs, "entropy": np.full(105, 3.0)}})
+    assert SIGNALS["curvature"].score(text) == pytest.approx(0.5**0.5)
