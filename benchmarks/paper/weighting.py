@@ -1,116 +1,109 @@
-"""Other ways to weight tokens by a pair's disagreement, beside the paper's and none.
+"""HAPDA's weights, its ablations and other weightings, from the cached statistics of the shipped pair.
 
-python benchmarks/paper/weighting.py PAIR DATA... > weighting.json
+python benchmarks/paper/weighting.py CORPUS held-out|frontier|base-models [PAIR] > weighting.json
 
-The pair's reference is the proxy. The formulas are written anew on plain peft, so the run also checks
-hapda's own `likelihood+hapda` and `fast-detectgpt+hapda` against them.
+The pair's reference is the proxy, and both samples and scores for Fast-DetectGPT.
 """
 
-import math
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import orjson
-import torch
-from peft import PeftModel
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from hapda_cli.documents import Columns, canonicalise
+from hapda_cli.detect import zero_shot
+from hapda_cli.detect.evidence import mean
+from hapda_cli.detect.weights import VARIANTS, hapda_weights, normalised
+from hapda_cli.documents import Columns
 from hapda_cli.evaluate.measure import measure
-from hapda_cli.models.hub import model_folder
-from hapda_cli.models.runtime import choose_runtime
-from hapda_cli.models.trained import open_pair
+from hapda_cli.evaluate.separation import separation
 from hapda_cli.records import no_progress
+from hapda_cli.stages.lineup import Lineup
+from hapda_cli.stages.rebuild import divide, for_combination
 from hapda_cli.stages.report_data import read_benchmark
 from hapda_cli.stages.report_table import tabulate
-from hapda_cli.stages.score import score
 from hapda_cli.stages.settings import Settings
+from hapda_cli.stages.statistics import Statistics
 
-CHECKED = ["likelihood+hapda", "fast-detectgpt+hapda"]
-CHECKED_TEXTS = 8
-
-
-class Pair:
-    def __init__(self, folder):
-        runtime, self.name = choose_runtime(), open_pair(folder).reference.name
-        self.tokenizer = AutoTokenizer.from_pretrained(model_folder(self.name))
-        reference = AutoModelForCausalLM.from_pretrained(model_folder(self.name), dtype=runtime.dtype)
-        self.model = PeftModel.from_pretrained(reference, folder / "hum", adapter_name="hum")
-        self.model.load_adapter(folder / "mac", adapter_name="mac")
-        self.model.to(runtime.device).eval()
-
-    @torch.no_grad()
-    def logprobs(self, text):
-        """The tokens, and the distributions of the reference, `hum` and `mac`."""
-        ids = [self.tokenizer.bos_token_id, *self.tokenizer(text).input_ids]
-        ids = torch.tensor(ids, device=self.model.device)
-        logits = self.model(input_ids=ids.repeat(3, 1), adapter_names=["__base__", "hum", "mac"]).logits
-        return ids[1:, None], *logits[:, :-1].float().log_softmax(-1)
+DETECTORS = {
+    "entropy": zero_shot.entropy,
+    "log-rank": zero_shot.log_rank,
+    "likelihood": zero_shot.likelihood,
+    "fast-detectgpt": zero_shot.fast_detectgpt,
+    "fast-detectgpt-token": zero_shot.fast_detectgpt_token,
+}
+LENGTHS = (30, 60, 90, 120, 150)
 
 
-def variants(tokens, reference, hum, mac):
-    """Each variant's score for one text, and what the paper's weights do to it."""
+def weightings(evidence):
+    pair = evidence["pair"]
+    own = {suffix: hapda_weights(evidence, suffix, pair["end"]) for suffix in VARIANTS}
+    certainty = 1 - (pair["hum_entropy"] + pair["mac_entropy"]) / (2 * np.log(pair["vocabulary_size"][0]))
+    return {
+        "": None,
+        **own,
+        # A control: as uneven as the paper's weights, and unrelated to the tokens.
+        "+hapda-shuffled": np.random.default_rng(0).permutation(own["+hapda"]),
+        "+hapda-total-variation": normalised(pair["total_variation"] * certainty),
+        "+hapda-total-variation-u": normalised(pair["total_variation"]),
+    }
 
-    def observed(values):
-        return values.gather(-1, tokens)[:, 0]
 
-    p, p_hum, p_mac = reference.exp(), hum.exp(), mac.exp()
-    logprob, mean = observed(reference), (p * reference).sum(-1)
-    variance = (p * reference**2).sum(-1) - mean**2
-    certainty = 1 + ((p_hum * hum).sum(-1) + (p_mac * mac).sum(-1)) / (2 * math.log(p.shape[-1]))
-    gap = (p_hum - p_mac).abs()
-    paper = observed(gap) * certainty
+def scores(evidence, weights, names=DETECTORS):
+    single = {**evidence["reference"], "mean": -evidence["reference"]["entropy"]}
+    return {name + suffix: DETECTORS[name](single, w) for name in names for suffix, w in weights.items()}
+
+
+def opening_scores(text, evidence, words):
+    """A causal model's statistics for a text's opening are those of the text cut there."""
+    opening = evidence.within(0, len(" ".join(text.split()[:words])))
     weights = {
-        "": torch.ones_like(paper),
-        "+hapda": paper,
-        "+hapda-shuffled": paper[np.random.default_rng(0).permutation(len(paper))],
-        "+hapda-total-variation": gap.sum(-1) * certainty,
-        "+hapda-total-variation-u": gap.sum(-1),
-        "+hapda-log-ratio": (observed(hum) - observed(mac)).abs() * certainty,
+        suffix: hapda_weights(opening, suffix, opening["pair"]["end"]) for suffix in ("+hapda", "+hapda-log")
     }
-    scores = {}
-    for suffix, w in weights.items():
-        scores[f"likelihood{suffix}"] = w @ logprob / w.sum()
-        scores[f"fast-detectgpt{suffix}"] = w @ (logprob - mean) / (w**2 @ variance).sqrt()
-    # Centred so that each weighted term has mean zero when the reference writes the token.
-    tilted = p * gap
-    centre = (tilted * reference).sum(-1) / tilted.sum(-1).clamp_min(1e-30)
-    spread = certainty**2 @ (tilted * gap * (reference - centre[:, None]) ** 2).sum(-1)
-    scores["fast-detectgpt+hapda-centred"] = paper @ (logprob - centre) / spread.sqrt()
-    scores["preference"] = (observed(mac) - observed(hum)).mean()
-    unlikely = logprob < logprob.median()
-    effects = {
-        "effective_share_of_tokens": paper.sum() ** 2 / (paper**2).sum() / len(paper),
-        "weight_on_the_less_likely_half": paper[unlikely].sum() / paper.sum(),
-        "total_variation": gap.sum(-1).mean() / 2,
+    return scores(opening, {"": None, **weights}, ["likelihood", "fast-detectgpt"])
+
+
+def description(evidence, weights):
+    logprob, pair = evidence["reference"]["logprob"], evidence["pair"]
+    return {
+        "effective_share_of_tokens": 1 / (weights @ weights) / len(weights),
+        "weight_on_the_less_likely_half": weights[logprob < np.median(logprob)].sum(),
+        "total_variation": mean(pair["total_variation"]),
+        "reference": mean(logprob),
+        "mac": mean(pair["mac_logprob"]),
+        "hum": mean(pair["hum_logprob"]),
     }
-    return [{name: value.item() for name, value in part.items()} for part in (scores, effects)]
 
 
-def columns(rows):
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+def documents_of(corpus, name):
+    if name == "held-out":
+        return list(for_combination(divide(corpus)))
+    return read_benchmark([corpus / f"eval/{name}.jsonl.gz"], Columns(), 300)[0]
 
 
-def main(folder, *data):
-    pair, results = Pair(Path(folder)), {}
-    settings = Settings(model=pair.name, scoring_model=pair.name, pair=Path(folder), no_cache=True)
-    for path in data:
-        documents, _ = read_benchmark([path], Columns(), None)
-        texts = [canonicalise(document.text).text for document in documents]
-        found = {text: variants(*pair.logprobs(text)) for text in dict.fromkeys(texts)}
-        scores, effects = (columns([found[text][part] for text in texts]) for part in (0, 1))
-        own = columns([result.scores for result in score(texts[:CHECKED_TEXTS], settings, CHECKED)])
-        table = replace(tabulate(documents, {}, None, no_progress)[0], scores=scores)
-        results[Path(path).name] = measure(table) | {
-            "paper_weights": {name: values.mean() for name, values in effects.items()},
-            "difference_from_hapda_in_sd": {
-                name: np.abs(own[name] - scores[name][:CHECKED_TEXTS]).max() / scores[name].std()
-                for name in CHECKED
-            },
-        }
-    print(orjson.dumps(results, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode())
+def main(corpus, name, pair=None):
+    documents = documents_of(Path(corpus), name)
+    statistics = Statistics(Lineup(Settings(pair=pair and Path(pair))), ["reference", "pair"])
+    whole, described, cuts = [], [], {words: [] for words in LENGTHS if name == "frontier"}
+    for measured in statistics.measure(documents):
+        evidence, weights = measured.evidence, weightings(measured.evidence)
+        whole.append(scores(evidence, weights) | {"preference": zero_shot.preference(evidence["pair"])})
+        described.append(description(evidence, weights["+hapda"]))
+        for words, rows in cuts.items():
+            rows.append(opening_scores(measured.prose.text, evidence, words))
+    blank = tabulate(documents, {}, None, no_progress)[0]
+
+    def table(rows):
+        return replace(blank, scores={key: np.array([row[key] for row in rows]) for key in rows[0]})
+
+    figures, about = (
+        measure(table(whole), cuts={n: table(rows) for n, rows in cuts.items()}),
+        table(described),
+    )
+    figures["means"] = {key: values.mean() for key, values in about.scores.items()}
+    figures["separation"] = {model: separation(about, model) for model in ("reference", "mac", "hum")}
+    print(orjson.dumps(figures, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode())
 
 
 if __name__ == "__main__":

@@ -30,5 +30,6 @@ def detectors(settings: Settings, output_format: OutputFormat = None) -> None:
                 table.add_row(*map(printable, row.values()))
         stdout.print(table)
         stdout.print(
-            "\nEach +hapda has the ablations +hapda-u, +hapda-m and +hapda-h. Detectors share their passes."
+            "\nEach +hapda has the ablations +hapda-u, +hapda-m and +hapda-h, and the variant +hapda-log. "
+            "Detectors share their passes."
         )

@@ -37,7 +37,8 @@ def _with_hapda(
             weights = hapda_weights(evidence, variant, evidence[needs[0]]["end"])
             return function(*(evidence[role] for role in needs), weights)
 
-        return Detector(name + variant, (*needs, *VARIANTS[variant]), score, _HAPDA)
+        origin = "HAPDA's weights, on a log scale" if variant == "+hapda-log" else _HAPDA
+        return Detector(name + variant, (*needs, *VARIANTS[variant]), score, origin)
 
     return [_plain(name, function, needs, source), *map(weighted, VARIANTS)]
 

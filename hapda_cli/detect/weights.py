@@ -6,12 +6,14 @@ from hapda_cli.detect.evidence import Evidence
 from hapda_cli.records import Array
 
 # Each suffix, and the roles it needs. -u drops the uncertainty term; -m and -h put the reference in
-# place of the machine-leaning and the human-leaning adapter.
+# place of the machine-leaning and the human-leaning adapter. -log is not the paper's: it compares
+# log-probabilities, so that unlikely tokens keep their say.
 VARIANTS = {
     "+hapda": ("pair",),
     "+hapda-u": ("pair",),
     "+hapda-m": ("pair", "reference"),
     "+hapda-h": ("pair", "reference"),
+    "+hapda-log": ("pair",),
 }
 
 
@@ -30,7 +32,8 @@ def _pair_weights(evidence: Evidence, variant: str) -> Array:
         return pair[f"{adapter}_logprob"], pair[f"{adapter}_entropy"]
 
     (hum, hum_entropy), (mac, mac_entropy) = side("hum", "+hapda-h"), side("mac", "+hapda-m")
-    disagreement = np.abs(np.exp(hum, dtype=np.float64) - np.exp(mac, dtype=np.float64))
+    scale = np.positive if variant == "+hapda-log" else np.exp
+    disagreement = np.abs(scale(hum, dtype=np.float64) - scale(mac, dtype=np.float64))
     if variant == "+hapda-u":
         return disagreement
     uncertainty = (hum_entropy + mac_entropy) / (2 * np.log(pair["vocabulary_size"][0]))

@@ -17,7 +17,7 @@ PROXY = {"logprob": np.array([-1.0, -2, -6]), "rank": np.array([1, 2, 4]), "end"
 COPIES = {"logprob": np.array([-4.0, -8]), "log_rank": np.array([1.0, 2])}
 
 
-def weighted_detectgpt(hum, mac):
+def weighted_detectgpt(hum, mac, name="detectgpt+hapda"):
     pair = {
         "hum_logprob": np.log(hum),
         "mac_logprob": np.log(mac),
@@ -25,9 +25,7 @@ def weighted_detectgpt(hum, mac):
         "vocabulary_size": [4],
     }
     pair |= {"hum_entropy": np.ones(3), "mac_entropy": np.ones(3)}
-    return DETECTORS["detectgpt+hapda"].score(
-        Evidence({"proxy": PROXY, "perturbations": COPIES, "pair": pair})
-    )
+    return DETECTORS[name].score(Evidence({"proxy": PROXY, "perturbations": COPIES, "pair": pair}))
 
 
 def test_detectgpt_and_npr():
@@ -40,6 +38,12 @@ def test_weighted_detectgpt_is_the_plain_one_under_uniform_weights():
     assert weighted_detectgpt([0.2, 0.5, 0.3], [0.4, 0.3, 0.5]) == pytest.approx(1.5)
     # Weights of 3/4, 1/4 and 0.
     assert weighted_detectgpt([0.2, 0.5, 0.3], [0.5, 0.4, 0.3]) == pytest.approx((-1.25 + 6) / 2)
+
+
+def test_the_log_variant_weights_by_the_ratio_of_probabilities():
+    # Ratios of 2, 1 and 1/8 give weights of 1/4, 0 and 3/4.
+    found = weighted_detectgpt([0.8, 0.5, 0.001], [0.4, 0.5, 0.008], "detectgpt+hapda-log")
+    assert found == pytest.approx((-4.75 + 6) / 2)
 
 
 def test_lastde_plus_on_rotations_of_a_series():
