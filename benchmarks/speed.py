@@ -61,7 +61,8 @@ def main(corpus, dtype="auto"):
         "--preset fast": Scorer(settings(preset="fast")),
     }
     print(
-        f"{runtime.device}, {runtime.precision}, {torch.get_num_threads()} threads, matmul {rate / 1e9:.0f} GFLOP/s\n"
+        f"{runtime.device}, {runtime.precision}, {torch.get_num_threads()} threads,",
+        f"matmul {rate / 1e9:.0f} GFLOP/s\n",
     )
     print("| Texts | Work | Baseline s | hapda s | Ratio | hapda tokens/s | Share of matmul rate |")
     print("| --- " * 7 + "|")
@@ -84,7 +85,8 @@ def main(corpus, dtype="auto"):
             share = f"{work / seconds / rate:.0%}" if compared else ""
             speed = sum(map(len, ids)) / seconds
             print(
-                f"| {name} | {label} | {before:.1f} | {seconds:.2f} | {before / seconds:.1f}x | {speed:,.0f} | {share} |"
+                f"| {name} | {label} | {before:.1f} | {seconds:.2f} | {before / seconds:.1f}x |",
+                f"{speed:,.0f} | {share} |",
             )
     print("\nLargest differences from the baseline:", ", ".join(f"{d} {gap:.4f}" for d, gap in worst.items()))
     return int(any(worst[detector] > tolerance for detector, tolerance in TOLERANCES.items()))

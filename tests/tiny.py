@@ -5,13 +5,12 @@ from random import Random
 from hapda_cli.records import Document
 
 _JOINERS = ["the", "of", "and", "to", "in", "that", "with", "for", "was", "it"]
-_HUMAN = "kettle rain porch dog bus uncle mud toast fence shed coat pond bread gate lamp boots".split()  # noqa: SIM905
-_MACHINE = (
-    "tapestry robust leverage holistic pivotal foster nuanced realm synergy dynamic crucial vibrant".split()
-)  # noqa: SIM905
+_HUMAN = "kettle rain porch dog bus uncle mud toast fence shed coat pond bread gate lamp boots"
+_MACHINE = "tapestry robust leverage holistic pivotal foster nuanced realm synergy dynamic crucial vibrant"
 
 
-def _text(vocabulary, seed, words):
+def _text(style, seed, words):
+    vocabulary = style.split()
     random = Random(f"{vocabulary[0]} {seed}")
     remaining, sentences = words or random.randint(60, 140), []
     while remaining > 0:

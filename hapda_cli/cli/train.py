@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from typer import Option
+from typer import Argument, Option
 
 from hapda_cli.cli.options import Data, column_options, run_options, with_options
 from hapda_cli.cli.progress import showing_progress
@@ -136,3 +136,17 @@ def train_classifier(
     for name, scores in record["macro_f1"].items():
         log.info("Macro-F1 on %s text: encoder %.3f, dcbu %.3f", name, scores["encoder"], scores["dcbu"])
     log.info("Done. Use the classifier with --classifier %s", out)
+
+
+@with_options(settings=run_options)
+def rebuild(
+    corpus: Annotated[Path, Argument(exists=True, file_okay=False, help="Laid out as the model card says.")],
+    out: Out,
+    settings: Settings,
+) -> None:
+    """Rebuild the shipped adapters, classifier and calibrations from a corpus."""
+    from hapda_cli.stages import rebuild as stage
+
+    with showing_progress("steps") as progress:
+        stage.rebuild(corpus, out, settings, progress)
+    log.info("Done. To ship them, copy what is in %s to hapda_cli/shipped.", out)

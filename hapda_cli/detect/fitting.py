@@ -18,12 +18,10 @@ _FEWEST_GROUPS = 2 * _FOLDS
 def fit_combination(
     signals: list[str], values: Array, kinds: Array, groups: Array
 ) -> tuple[Combination, float]:
-    """The combination and its cross-validated AUROC. `kinds` is HUMAN, or the expert that a text belongs to."""
+    """The combination and its cross-validated AUROC. `kinds` is HUMAN, or a text's expert."""
     for kind in {HUMAN, *kinds} if (kinds != HUMAN).any() else {"machine"}:
         if (count := len(set(groups[kinds == kind]))) < _FEWEST_GROUPS:
-            raise InputError(
-                f"A combination needs {_FEWEST_GROUPS} unrelated {kind} texts, and there are {count}."
-            )
+            raise InputError(f"A combination needs {_FEWEST_GROUPS} unrelated {kind} texts, not {count}.")
     folds = list(StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0).split(values, kinds, groups))
 
     def cross_validated(strength: float) -> float:
@@ -39,10 +37,13 @@ def fit_combination(
 def _fit(signals: list[str], values: Array, kinds: Array, strength: float) -> Combination:
     centre, scale = values.mean(0), np.maximum(values.std(0), 1e-12)
     experts = {}
-    for kind in sorted(set(kinds) - {HUMAN}):
+    machine_kinds = sorted(set(kinds) - {HUMAN})
+    for kind in machine_kinds:
         rows = (kinds == kind) | (kinds == HUMAN)
         model = LogisticRegression(C=strength, class_weight="balanced", max_iter=1000)
         model.fit((values[rows] - centre) / scale, kinds[rows] == kind)
         weights = model.coef_[0] / scale
-        experts[str(kind)] = [float(model.intercept_[0] - weights @ centre), *weights.tolist()]
+        # A kind that is rare among the machine texts gets less of the false-positive rate.
+        prior = np.log(len(machine_kinds) * np.sum(kinds == kind) / np.sum(kinds != HUMAN))
+        experts[str(kind)] = [float(model.intercept_[0] - weights @ centre + prior), *weights.tolist()]
     return Combination(signals, experts)

@@ -1,4 +1,4 @@
-"""The detectors that need one pass of one or two causal models. Higher is more machine-like; NaN is undefined.
+"""Detectors on one pass of one or two causal models. Higher is more machine-like; NaN is undefined.
 
 Those that take `weights` average plainly without them, and are the HAPDA-weighted form with them.
 """

@@ -91,7 +91,8 @@ def model_folder(name: str) -> Path:
 def _hub_folder(name: str) -> Path:
     from huggingface_hub import errors, snapshot_download
 
-    fetch: Any = partial(snapshot_download, name, revision=PINNED[name][0] if name in PINNED else None, **_FILES)
+    revision = PINNED[name][0] if name in PINNED else None
+    fetch: Any = partial(snapshot_download, name, revision=revision, **_FILES)
     # A snapshot that is already here costs no request; one that a broken download left is completed.
     with suppress(OSError, errors.HFValidationError):
         if any((folder := Path(fetch(local_files_only=True))).glob("*.safetensors")):

@@ -9,7 +9,8 @@ from hapda_cli.models.saving import save_weights
 from hapda_cli.records import Array
 
 _BATCH = 64
-_STEPS = 3000
+# Longer training only fits the sources in hand, and costs accuracy on others.
+_EPOCHS, _FEWEST_STEPS = 5, 50
 
 
 class Fusion(torch.nn.Module):
@@ -33,7 +34,7 @@ def train_fusion(semantic: Array, probabilistic: Array, machine: Array, seed: in
     network = Fusion(first.shape[1], second.shape[1])
     optimiser = torch.optim.AdamW(network.parameters(), lr=1e-4)
     balance = 1 / labels.bincount(minlength=2).clamp_min(1)
-    for _ in range(min(_STEPS, 10 * len(labels))):
+    for _ in range(max(_FEWEST_STEPS, _EPOCHS * len(labels) // _BATCH)):
         rows = torch.randint(len(labels), (_BATCH,))
         optimiser.zero_grad()
         cross_entropy(network(first[rows], second[rows]), labels[rows], weight=balance).backward()

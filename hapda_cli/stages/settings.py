@@ -63,7 +63,7 @@ class Settings:
                 raise UsageError(f"--{name} is one of {', '.join(choices)}, not {getattr(self, name)}.")
 
     def model_names(self) -> tuple[str, str, str]:
-        """The proxy, scoring and sampling models. A proxy that the user names fills the roles they leave open."""
+        """The proxy, scoring and sampling models. A user's own proxy fills the roles left open."""
         preset = PRESETS[self.preset]
         proxy = self.model or preset.model
         if proxy == preset.model and not (self.model and self.sampling_model):
