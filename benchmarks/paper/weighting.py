@@ -22,7 +22,7 @@ from hapda_cli.records import no_progress
 from hapda_cli.stages.lineup import Lineup
 from hapda_cli.stages.rebuild import divide, for_combination
 from hapda_cli.stages.report_data import read_benchmark
-from hapda_cli.stages.report_table import tabulate
+from hapda_cli.stages.report_table import slice_columns, tabulate
 from hapda_cli.stages.settings import Settings
 from hapda_cli.stages.statistics import Statistics
 
@@ -92,13 +92,14 @@ def main(corpus, name, pair=None):
         described.append(description(evidence, weights["+hapda"]))
         for words, rows in cuts.items():
             rows.append(opening_scores(measured.prose.text, evidence, words))
-    blank = tabulate(documents, {}, None, no_progress)[0]
+    by = ["kind"] if name == "held-out" else []
+    blank = tabulate(documents, slice_columns(documents, by), None, no_progress)[0]
 
     def table(rows):
         return replace(blank, scores={key: np.array([row[key] for row in rows]) for key in rows[0]})
 
     figures, about = (
-        measure(table(whole), cuts={n: table(rows) for n, rows in cuts.items()}),
+        measure(table(whole), by, cuts={n: table(rows) for n, rows in cuts.items()}),
         table(described),
     )
     figures["means"] = {key: values.mean() for key, values in about.scores.items()}
