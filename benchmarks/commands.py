@@ -127,6 +127,14 @@ def report(bench: Bench) -> None:
     bench.hapda("generate --max-words 60", "4 texts", prompts, *out, cold=True)
 
 
+def large_report(bench: Bench) -> None:
+    path = cached_table(bench.texts[: 2 + bench.scaled(10)], bench.scaled(5000), bench.folder, "all")
+    rows = [orjson.loads(line) for line in path.read_bytes().splitlines()]
+    labelled = (orjson.dumps(row | {"label": ("human", "machine")[row["id"] % 2]}).decode() for row in rows)
+    data, out = bench.write("labelled.jsonl", "\n".join(labelled)), bench.folder / "report"
+    bench.hapda("report --detector all", f"{len(rows):,} rows", data, "--out", out)
+
+
 def train(bench: Bench) -> None:
     data = bench.labelled("train/detectionai.jsonl.gz", 12)
     for words in ("train-pairs --pair-unpaired", "train-classifier"):
@@ -135,7 +143,7 @@ def train(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, file, folder, long, table, report, train)}
+    parts = {part.__name__: part for part in (start, file, folder, long, table, report, large_report, train)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all")

@@ -41,7 +41,8 @@ def measure(shape, runtime, rate):
         f"{gap:.4f}",
     ]
     print(f"| {shape} | {' | '.join(cells)} |", flush=True)
-    return gap <= _TOLERANCE
+    # Rounding alone moves a deep random model's scores, so the plain path in bfloat16 sets the scale.
+    return gap <= max(_TOLERANCE, 2 * np.abs(np.subtract(baselines[1][1], baselines[0][1])).max())
 
 
 def main(shapes):

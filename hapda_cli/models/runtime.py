@@ -44,6 +44,9 @@ class Runtime:
 
 def choose_runtime(device: str = "auto", dtype: str = "auto", four_bit: bool = False) -> Runtime:
     chosen = _device(device)
+    if chosen.type == "cuda":
+        # cuDNN's attention builds a plan for each new shape, which costs more than the batch that has it.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     return Runtime(chosen, _fastest_dtype(chosen) if dtype == "auto" else getattr(torch, dtype), four_bit)
 
 
