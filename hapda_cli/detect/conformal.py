@@ -1,6 +1,7 @@
 """Conformal p-values among human texts of similar length."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from hapda_cli.records import Array
 _MOST_BANDS = 5
 # Beyond this many of the highest human scores, ranks are too coarse and a fitted tail takes over.
 _TAIL_ANCHOR = 10
+_NORMAL = NormalDist()
 
 
 def texts_needed(fpr: float) -> int:
@@ -40,16 +42,20 @@ class HumanScores:
         return (1 + len(band) - int(band.searchsorted(score))) / (len(band) + 1)
 
     def tail_p_value(self, score: float, words: int) -> float:
-        """As `p_value`, but it goes on falling past the highest human scores, along an exponential tail.
+        """As `p_value`, but it goes on falling past the highest human scores, along a normal tail.
 
         The best of a long document's many passages must clear a bar that no sample's ranks can resolve.
         """
         band = self._band(words)
         anchor = min(_TAIL_ANCHOR, len(band))
-        top = band[-max(2 * anchor, len(band) // 20) :]
-        # The wider of two estimates, in case the very highest scores trail off more slowly than the rest.
-        scale = float(max(np.mean(top - top[0]), np.mean(band[-anchor:] - band[-anchor])))
-        if score <= band[-anchor] or scale == 0:
+        if score <= band[-anchor] or (spread := _tail_spread(band)) <= 0:
             return self.p_value(score, words)
-        fitted = (anchor + 1) * math.exp((band[-anchor] - score) / scale)
-        return max(fitted, len(band) - int(band.searchsorted(score))) / (len(band) + 1)
+        deviate = _NORMAL.inv_cdf(anchor / (len(band) + 1)) - (score - band[-anchor]) / spread
+        return max(_NORMAL.cdf(deviate), (len(band) - int(band.searchsorted(score))) / (len(band) + 1))
+
+
+def _tail_spread(band: Array) -> float:
+    """The slope of the highest tenth of the scores against their normal quantiles."""
+    top = band[-max(2 * _TAIL_ANCHOR, len(band) // 10) :]
+    quantiles = [-_NORMAL.inv_cdf(rank / (len(band) + 1)) for rank in range(len(top), 0, -1)]
+    return float(np.polyfit(quantiles, top, 1)[0]) if len(top) > 1 and top[0] < top[-1] else 0.0

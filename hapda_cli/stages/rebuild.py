@@ -1,5 +1,6 @@
 """The recipe for the shipped adapters, classifier and calibrations."""
 
+import math
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,8 @@ CLASSIFIER = ClassifierRecipe(
 REFRESHER = replace(CLASSIFIER, steps=450, learning_rate=4e-4, fusion_share=0.02)
 
 SIGNALS = ("encoder", "curvature", "cross-curvature", "rare-tokens", "openness", "length")
+# The base-model expert reads plain vocabulary as truncated sampling, so its errors fall on learners.
+BASE_DISCOUNT = 0.5
 CALIBRATED = (
     "default",
     "binoculars",
@@ -47,6 +50,8 @@ def rebuild(corpus: Path, out: Path, settings: Settings, progress: Progress = no
 def recalibrate(corpus: Path, parts: Parts, out: Path, settings: Settings, progress: Progress) -> None:
     settings = replace(settings, pair=out / "pair", classifier=out / "classifier")
     combination = combine(for_combination(parts), SIGNALS, settings, progress)
+    bias, *weights = combination.experts["base"]
+    combination.experts["base"] = [bias + math.log(BASE_DISCOUNT), *weights]
     humans = for_thresholds(corpus)
     for name, detectors, fitted in (("default", CALIBRATED, combination), ("fast", ("encoder",), None)):
         calibration = calibrate(
