@@ -1,5 +1,6 @@
 """Tiny random models, and a pair, classifier and calibration made from them, shared by the tests."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -92,6 +93,10 @@ def _with_rows(done):
 def hapda(monkeypatch, capfd):
     """Run the command in this process, which spares importing torch again. `.rows` is its JSON Lines."""
     from hapda_cli.cli.app import main
+
+    notes = logging.getLogger("hapda_cli")
+    for setting in ("handlers", "propagate"):  # The command replaces them.
+        monkeypatch.setattr(notes, setting, getattr(notes, setting))
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["hapda", *map(str, arguments)])

@@ -20,10 +20,10 @@ from hapda_cli.evaluate.measure import measure
 from hapda_cli.evaluate.separation import separation
 from hapda_cli.records import no_progress
 from hapda_cli.stages.lineup import Lineup
-from hapda_cli.stages.rebuild import divide, for_combination
 from hapda_cli.stages.report_data import read_benchmark
 from hapda_cli.stages.report_table import slice_columns, tabulate
 from hapda_cli.stages.settings import Settings
+from hapda_cli.stages.shipped_data import divide, for_combination
 from hapda_cli.stages.statistics import Statistics
 
 DETECTORS = {

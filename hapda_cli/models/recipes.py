@@ -1,4 +1,4 @@
-"""The trainers' settings. The defaults are those of the shipped models."""
+"""The trainers' settings, and their presets."""
 
 from dataclasses import dataclass
 

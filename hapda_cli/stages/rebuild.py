@@ -1,26 +1,20 @@
 """The recipe for the shipped adapters, classifier and calibrations."""
 
 import math
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from hapda_cli.models.recipes import ClassifierRecipe, PairRecipe
-from hapda_cli.models.trained import DCBU_WEIGHTS
 from hapda_cli.records import Progress, no_progress
 from hapda_cli.stages.calibrate import calibrate
 from hapda_cli.stages.combine import combine
 from hapda_cli.stages.settings import Settings
-from hapda_cli.stages.shipped_data import Parts, divide, for_combination, for_refresher, for_thresholds
+from hapda_cli.stages.shipped_data import Parts, divide, for_classifier, for_combination, for_thresholds
 from hapda_cli.stages.train_classifier import train_classifier
 from hapda_cli.stages.train_pairs import train_pairs
 
 PAIR = PairRecipe(steps=800, batch_size=4, max_tokens=128, validation_share=0.004)
-CLASSIFIER = ClassifierRecipe(
-    steps=1100, batch_size=16, learning_rate=6e-4, validation_share=0.02, fusion_share=0.03
-)
-REFRESHER = replace(CLASSIFIER, steps=450, learning_rate=4e-4, fusion_share=0.02)
-
+CLASSIFIER = ClassifierRecipe(steps=3000, rank=32, validation_share=0.02, fusion_share=0.03)
 SIGNALS = ("encoder", "curvature", "cross-curvature", "rare-tokens", "openness", "length")
 # The base-model expert reads plain vocabulary as truncated sampling, so its errors fall on learners.
 BASE_DISCOUNT = 0.5
@@ -38,12 +32,9 @@ CALIBRATED = (
 
 def rebuild(corpus: Path, out: Path, settings: Settings, progress: Progress = no_progress) -> None:
     """Write to `out` what the package ships. Called again, it resumes."""
-    parts, first = divide(corpus), out / "first-classifier"
+    parts = divide(corpus)
     train_pairs(parts.training, out / "pair", PAIR, settings, progress)
-    if not (out / "classifier" / DCBU_WEIGHTS).exists():
-        train_classifier(parts.training, first, CLASSIFIER, settings, progress)
-        train_classifier(for_refresher(parts), out / "classifier", REFRESHER, settings, progress, start=first)
-    shutil.rmtree(first, ignore_errors=True)
+    train_classifier(for_classifier(parts), out / "classifier", CLASSIFIER, settings, progress)
     recalibrate(corpus, parts, out, settings, progress)
 
 

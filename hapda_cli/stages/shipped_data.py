@@ -57,7 +57,7 @@ def for_combination(parts: Parts) -> Iterator[Document]:
                 yield replace(document, text=" ".join(words[: (70, 130, 200)[taken[stratum] % 3]]))
 
 
-def for_refresher(parts: Parts) -> list[Document]:
+def for_classifier(parts: Parts) -> list[Document]:
     """Adds machine-written biographies, without which the encoder takes any encyclopedia for human."""
     reserved = {document.group for document in for_combination(parts)}
     added = [d for d in parts.unseen if d.fields["source"] == "factscore" and d.group not in reserved]

@@ -98,16 +98,14 @@ class Cache:
         present = set()
         with suppress(FileNotFoundError):
             present = set(filter(is_part, os.listdir(self.root / folder)))  # noqa: PTH208
-        if gone := known - present:
-            index.drop(folder, gone)
         files: dict[str, list[str]] = {}
-        rows = 0
+        rows, overtaken = 0, False
         for name in present - known:
             try:
                 files[name] = read_digests(self.root / folder / name)
                 rows += len(files[name])
             except FileNotFoundError:
-                continue
+                overtaken |= not (self.root / folder / name).is_symlink()
             except DamagedPart as damage:
                 discard(self.root / folder / name, damage)
             if rows >= _ROWS_A_TRANSACTION:
@@ -115,6 +113,11 @@ class Cache:
                 files, rows = {}, 0
         if files:
             index.add(folder, files)
+        # A compacted file's name stays until its successor is known, or other readers would miss its rows.
+        if overtaken:
+            self.synchronise(index, folder)
+        elif gone := known - present:
+            index.drop(folder, gone)
 
     def _open_index(self) -> Index:
         if not self.root.exists():
@@ -141,7 +144,7 @@ class Cache:
                     _note_use(path)
                     continue
                 except FileNotFoundError:  # Compacted or pruned by another process.
-                    self._listed.discard(folder)
+                    self.synchronise(index, folder)
                 except DamagedPart as damage:
                     discard(path, damage)
                 index.drop(folder, [name])

@@ -190,3 +190,12 @@ def test_counterparts_are_found_in_any_order_and_share_a_group():
 
 def test_a_source_that_could_name_a_person_is_not_recorded():
     assert count_sources(["forum"] * 20 + ["an essay's author"]) == {"forum": 20, "other": 1}
+
+
+def test_training_goes_on_from_an_earlier_classifier(models, settings, tmp_path):
+    recipe = ClassifierRecipe(**QUICK, model=models["base"], learning_rate=1e-9)
+    record = train_classifier(
+        tiny.labelled(20), tmp_path / "next", recipe, settings, start=settings.classifier
+    )
+    assert record["macro_f1"]["validation"]["encoder"] == 1
+    assert record["continued_from"]["encoder"] == record["encoder"]
