@@ -35,6 +35,10 @@ def tune(model: Any, runtime: Runtime) -> None:
         for name, layer in model.named_modules():
             if type(layer) is torch.nn.Linear and "lora_" not in name:
                 prepack(layer, runtime)
+        if runtime.on_cpu:
+            # Any weight that still points into the checkpoint keeps the whole mapped file in memory.
+            for weight in model.parameters():
+                weight.data = weight.data.clone()
 
 
 def tune_attention(model: Any, runtime: Runtime) -> None:

@@ -112,7 +112,8 @@ def test_the_example_adapts_to_a_field_from_human_text_alone(hapda, jsonl, model
     recorder.chmod(0o755)
     parts = {"train": range(24), "calibrate": range(100, 210), "test": range(300, 310)}
     files = [
-        jsonl(f"{name}.jsonl", [{"text": tiny.human(n, 90)} for n in seeds]) for name, seeds in parts.items()
+        jsonl(f"{name}.jsonl", [{"text": tiny.human(n, 70 if name == "calibrate" else 90)} for n in seeds])
+        for name, seeds in parts.items()
     ]
     server.script = [tiny.machine(n, 80) for n in range(34)]
     training = "--steps 12 --batch-size 4 --max-tokens 32 --learning-rate 0.01"
