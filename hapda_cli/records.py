@@ -57,6 +57,11 @@ class Document:
     origin: Any = field(default=None, compare=False, repr=False)
 
 
+def group_of(document: Document) -> str:
+    """A document of no group is grouped with copies of its text."""
+    return document.group or digest(document.text)
+
+
 @dataclass(frozen=True, slots=True)
 class Prose:
     """The canonical text of a document: what the models see, in training and in scoring."""

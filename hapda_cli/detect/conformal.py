@@ -1,6 +1,7 @@
 """Conformal p-values among human texts of similar length."""
 
 import math
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -34,6 +35,10 @@ class HumanScores:
             if min(map(len, self._bands)) >= smallest_band / 2:
                 break
 
+    @cached_property
+    def _spreads(self) -> list[float]:
+        return [_tail_spread(band) for band in self._bands]
+
     def _band(self, words: int) -> Array:
         return self._bands[self._edges.searchsorted(words)]
 
@@ -48,7 +53,7 @@ class HumanScores:
         """
         band = self._band(words)
         anchor = min(_TAIL_ANCHOR, len(band))
-        if score <= band[-anchor] or (spread := _tail_spread(band)) <= 0:
+        if score <= band[-anchor] or (spread := self._spreads[self._edges.searchsorted(words)]) <= 0:
             return self.p_value(score, words)
         deviate = _NORMAL.inv_cdf(anchor / (len(band) + 1)) - (score - band[-anchor]) / spread
         return max(_NORMAL.cdf(deviate), (len(band) - int(band.searchsorted(score))) / (len(band) + 1))

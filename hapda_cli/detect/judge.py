@@ -74,6 +74,8 @@ class Judge:
         fresh = [
             unit for unit in units if not is_recalled(evidence.within(unit[0].start, unit[0].end), roles)
         ]
+        if len(fresh) == len(units):
+            return finding
         return self._test(subject, fresh) if fresh else Finding(1.0, [], recalled=True)
 
     def _test(self, subject: Subject, units: list[tuple[Span, float]]) -> Finding:

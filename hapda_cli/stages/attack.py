@@ -18,7 +18,7 @@ from hapda_cli.evaluate.attacks.words import content_spans
 from hapda_cli.models.hub import ROBERTA, identify
 from hapda_cli.models.passes import ModelPass
 from hapda_cli.models.writing import Decoding, Request, seed_of, tokens_for
-from hapda_cli.records import Document, Progress, digest, no_progress
+from hapda_cli.records import Document, Progress, group_of, no_progress
 from hapda_cli.stages.score import Scorer
 from hapda_cli.stages.settings import Settings
 from hapda_cli.stages.writing import Writing, new_engine
@@ -88,7 +88,7 @@ def _row(document: Document, name: str, text: str) -> dict[str, Any]:
     earlier = document.fields.get("attack")
     return {
         "id": document.id if name == "none" else f"{document.id}/{name}",
-        "source_id": document.group or digest(document.text),
+        "source_id": group_of(document),
         **({"label": document.label} if document.label else {}),
         "attack": "+".join(str(one) for one in (earlier, name) if one not in (None, "", "none")) or "none",
         **{field: str(document.fields[field]) for field in _KEPT_FIELDS if document.fields.get(field)},

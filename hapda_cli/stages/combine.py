@@ -9,7 +9,7 @@ import numpy as np
 from hapda_cli.detect.combination import Combination, needs_of, signal_values
 from hapda_cli.detect.signals import SIGNALS
 from hapda_cli.errors import UsageError
-from hapda_cli.records import Document, Progress, digest, no_progress, short_digest
+from hapda_cli.records import Document, Progress, digest, group_of, no_progress, short_digest
 from hapda_cli.stages.lineup import Lineup
 from hapda_cli.stages.settings import Settings
 from hapda_cli.stages.statistics import Statistics
@@ -18,10 +18,6 @@ from hapda_cli.stages.usable import judgeable
 log = logging.getLogger(__name__)
 
 _FEWEST_FOR_AN_EXPERT = 50
-
-
-def group_of(document: Document) -> str:
-    return document.group or digest(document.text)
 
 
 def halves(documents: Iterable[Document]) -> tuple[list[Document], list[Document]]:

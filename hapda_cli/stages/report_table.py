@@ -12,7 +12,7 @@ import numpy as np
 from hapda_cli.errors import UsageError
 from hapda_cli.evaluate.slices import length_band
 from hapda_cli.evaluate.table import NO_VALUE, ScoreTable
-from hapda_cli.records import Array, Document, Progress, Prose, Result, digest
+from hapda_cli.records import Array, Document, Progress, Prose, Result, digest, group_of
 
 if TYPE_CHECKING:
     from hapda_cli.stages.score import Scorer
@@ -52,7 +52,7 @@ def tabulate(
     detectors = scorer.detectors if scorer else []
     covered = set().union(*(result.flagged_by for result in results))
     flags = [result.flagged_by for result in results]
-    groups = [document.group or digest(document.text) for document in documents]
+    groups = [group_of(document) for document in documents]
     table = ScoreTable(
         is_machine=np.array([document.label == "machine" for document in documents]),
         group=np.unique(np.array(groups, object), return_inverse=True)[1],

@@ -9,6 +9,7 @@ from hapda_cli.documents import canonicalise, read_documents
 from hapda_cli.records import Document, digest
 
 # Kept from training, so that the combination trusts each signal only as far as it holds up on new sources.
+# The one exception is the part of factscore that `for_classifier` adds.
 _UNSEEN_SOURCES = {
     *("18f", "empathic-reactions", "gum", "masc", "xquad"),
     *("expertqa", "factscore", "reference-letters"),
@@ -17,7 +18,7 @@ _UNSEEN_SOURCES = {
 _UNSEEN_DOMAINS = {"environmental", "finance"}
 # One group in this many from the other sources joins them, for the genres that they lack.
 _SPARE_EVERY = 25
-# Learners' essays are used for nothing, so that their false-positive rate can be measured.
+# Learners' essays are kept from training and calibration, so that their false-positive rate can be measured.
 _LEARNERS = "shijaku"
 
 
