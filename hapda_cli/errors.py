@@ -19,3 +19,8 @@ class InputError(HapdaError):
 
 class ModelError(HapdaError):
     """A model, adapter or endpoint is missing, unreachable or unsuitable."""
+
+
+def cause_of(error: BaseException) -> str:
+    """The opening of a library's message, to quote inside one of ours."""
+    return str(error).strip().partition("\n")[0][:200].rstrip(". ") or type(error).__name__

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from hapda_cli.errors import HapdaError, InputError
+from hapda_cli.errors import HapdaError, InputError, cause_of
 
 log = logging.getLogger(__name__)
 
@@ -153,5 +153,4 @@ def describe(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
-    detail = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
-    return f"the file is damaged or not what its name says ({detail})"
+    return f"the file is damaged or not what its name says ({cause_of(error)})"

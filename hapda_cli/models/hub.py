@@ -11,7 +11,7 @@ from typing import Any
 
 import platformdirs
 
-from hapda_cli.errors import ModelError
+from hapda_cli.errors import ModelError, cause_of
 from hapda_cli.files import atomic_write
 from hapda_cli.records import digest
 
@@ -104,7 +104,7 @@ def _hub_folder(name: str) -> Path:
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise ModelError(f"There is no folder, and no public hub model, named {name}.") from error
     except Exception as error:  # The hub client passes on whatever its HTTP library raises.
-        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(". ")
+        cause = cause_of(error.__cause__ or error)
         raise ModelError(
             f"{name} is not on this machine and could not be downloaded ({cause}): "
             "check the name and the network, or give a local folder."

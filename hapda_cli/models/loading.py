@@ -11,7 +11,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
-from hapda_cli.errors import ModelError
+from hapda_cli.errors import ModelError, cause_of
 from hapda_cli.models.hub import ModelRef, model_folder
 from hapda_cli.models.runtime import Runtime
 from hapda_cli.records import Array
@@ -29,8 +29,7 @@ def opening(name: object) -> Iterator[None]:
             warnings.filterwarnings("error", "Found missing adapter keys")
             yield
     except (OSError, ValueError, SafetensorError, UserWarning) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise ModelError(f"{name} could not be loaded: {cause[:200]}.") from error
+        raise ModelError(f"{name} could not be loaded: {cause_of(error)}.") from error
 
 
 def _open(auto_class: Any, model: ModelRef, **options: Any) -> Any:

@@ -89,7 +89,7 @@ def calibrate(
 
 def _collection(document: Document) -> str:
     """A name for where a text came from that is neither a person's file name nor a whole path."""
-    path = Path(document.source.partition(":")[0])
+    path = Path(document.source)
     return str(
         document.fields.get("source") or (path.name if document.fields else path.resolve().parent.name)
     )

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
-from hapda_cli.errors import HapdaError, UsageError
+from hapda_cli.errors import HapdaError, UsageError, cause_of
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +74,7 @@ def _connect(address: str) -> None:
         with patch("ray._private.node.Node.start_api_server"):
             ray.init("local", include_dashboard=False, _node_ip_address="127.0.0.1", **_QUIET)
     except (OSError, ValueError, ray.exceptions.RayError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise HapdaError(f"Ray at {address} cannot be reached ({cause}).") from error
+        raise HapdaError(f"Ray at {address} cannot be reached ({cause_of(error)}).") from error
 
 
 def share_out(workers: int | None, device: str) -> tuple[int, dict[str, float]]:

@@ -58,7 +58,7 @@ def _usable(documents: Iterable[Document]) -> Iterator[tuple[str, TrainingText]]
         if document.label is None or prose.words < _FEWEST_WORDS or fields.get("domain") == "code":
             skipped["have no label" if document.label is None else "have too little prose"] += 1
             continue
-        file = Path(document.source.partition(":")[0]).name
+        file = Path(document.source).name
         yield (
             f"{file}/{fields['pair']}" if "pair" in fields else document.group or "",
             TrainingText(

@@ -14,6 +14,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hapda_cli.errors import cause_of
 from hapda_cli.files import atomic_write
 from hapda_cli.records import Array, Stats, digest
 
@@ -86,7 +87,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         except (pa.ArrowException, OSError, ValueError, LookupError) as error:
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
-            raise DamagedPart(str(error).partition("\n")[0]) from error
+            raise DamagedPart(cause_of(error)) from error
 
 
 def _check_footer(file: pq.ParquetFile, folder: str) -> None:

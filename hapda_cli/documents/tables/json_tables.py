@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-from hapda_cli.errors import InputError
+from hapda_cli.errors import InputError, cause_of
 
 from .. import limits
 from .base import Row, RowWriter, Table
@@ -65,8 +65,7 @@ class JsonArray(Table):
                 self._read_since_item = 0
                 yield _row(f"record {number}", item, item)
         except ijson.JSONError as error:
-            cause = str(error).partition("\n")[0].rstrip(".")
-            raise InputError(f"the JSON is broken after {number} records ({cause})") from error
+            raise InputError(f"the JSON is broken after {number} records ({cause_of(error)})") from error
 
     @staticmethod
     def _shallow(events: Iterator[tuple[str, str, Any]]) -> Iterator[tuple[str, str, Any]]:
