@@ -9,7 +9,9 @@ from hapda_cli.detect.combination import Combination
 from hapda_cli.errors import InputError
 from hapda_cli.records import Array
 
-HUMAN = "human"
+HUMAN, BASE = "human", "base"
+# The base-model expert reads plain vocabulary as truncated sampling, so its errors fall on learners.
+_BASE_DISCOUNT = 0.5
 _FOLDS = 5
 _STRENGTHS = (0.01, 0.1, 1.0)
 _FEWEST_GROUPS = 2 * _FOLDS
@@ -44,6 +46,7 @@ def _fit(signals: list[str], values: Array, kinds: Array, strength: float) -> Co
         model.fit((values[rows] - centre) / scale, kinds[rows] == kind)
         weights = model.coef_[0] / scale
         # A kind that is rare among the machine texts gets less of the false-positive rate.
-        prior = np.log(len(machine_kinds) * np.sum(kinds == kind) / np.sum(kinds != HUMAN))
+        share = np.sum(kinds == kind) / np.sum(kinds != HUMAN) * (_BASE_DISCOUNT if kind == BASE else 1)
+        prior = np.log(len(machine_kinds) * share)
         experts[str(kind)] = [float(model.intercept_[0] - weights @ centre + prior), *weights.tolist()]
     return Combination(signals, experts)

@@ -35,7 +35,7 @@ def combine(
     progress: Progress = no_progress,
 ) -> Combination:
     """Without `signals`, those of the default detector are weighed afresh."""
-    from hapda_cli.detect.fitting import HUMAN, fit_combination
+    from hapda_cli.detect.fitting import BASE, HUMAN, fit_combination
 
     lineup = Lineup(settings or Settings())
     current = lineup.calibration and lineup.calibration.combination
@@ -49,13 +49,13 @@ def combine(
         document, row = measured.document, signal_values(names, evidence)
         if np.isfinite(row).all():
             # Base models write unlike chat models, so their text gets an expert of its own.
-            expert = "base" if document.fields.get("kind") == "base" else "machine"
+            expert = BASE if document.fields.get("kind") == "base" else "machine"
             values.append(row)
             kinds.append(expert if document.label == "machine" else HUMAN)
             groups.append(group_of(document))
             seen.append(short_digest(measured.prose.text))
-    if kinds.count("base") < _FEWEST_FOR_AN_EXPERT:
-        kinds = ["machine" if kind == "base" else kind for kind in kinds]
+    if kinds.count(BASE) < _FEWEST_FOR_AN_EXPERT:
+        kinds = ["machine" if kind == BASE else kind for kind in kinds]
     combination, auroc = fit_combination(names, np.array(values), np.array(kinds), np.array(groups))
     log.info("Combined %s on %d texts; cross-validated AUROC %.3f.", ", ".join(names), len(values), auroc)
     return replace(combination, seen=" ".join(sorted(seen)))

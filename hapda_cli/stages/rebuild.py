@@ -1,6 +1,5 @@
 """The recipe for the shipped adapters, classifier and calibrations."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +15,6 @@ from hapda_cli.stages.train_pairs import train_pairs
 PAIR = PairRecipe(steps=800, batch_size=4, max_tokens=128, validation_share=0.004)
 CLASSIFIER = ClassifierRecipe(steps=3000, rank=32, validation_share=0.02, fusion_share=0.03)
 SIGNALS = ("encoder", "curvature", "cross-curvature", "rare-tokens", "openness", "length")
-# The base-model expert reads plain vocabulary as truncated sampling, so its errors fall on learners.
-BASE_DISCOUNT = 0.5
 CALIBRATED = (
     "default",
     "binoculars",
@@ -41,8 +38,6 @@ def rebuild(corpus: Path, out: Path, settings: Settings, progress: Progress = no
 def recalibrate(corpus: Path, parts: Parts, out: Path, settings: Settings, progress: Progress) -> None:
     settings = replace(settings, pair=out / "pair", classifier=out / "classifier")
     combination = combine(for_combination(parts), SIGNALS, settings, progress)
-    bias, *weights = combination.experts["base"]
-    combination.experts["base"] = [bias + math.log(BASE_DISCOUNT), *weights]
     humans = for_thresholds(corpus)
     for name, detectors, fitted in (("default", CALIBRATED, combination), ("fast", ("encoder",), None)):
         calibration = calibrate(

@@ -126,3 +126,11 @@ def test_text_known_by_heart_is_not_flagged(logprob, recalled):
         Subject(Span(0, 200, 200), evidence, None), logprob
     )
     assert (finding.recalled, bool(finding.significant)) == (recalled, not recalled)
+
+
+def test_the_base_model_expert_gets_half_the_odds_of_another_kind():
+    kinds = np.repeat(["human", "machine", "base"], 50)
+    values = np.random.default_rng(0).normal(size=(150, 2)) + (kinds != "human")[:, None]
+    values[100:] = values[50:100]
+    experts = fit_combination(["a", "b"], values, kinds, np.arange(150))[0].experts
+    assert np.subtract(experts["base"], experts["machine"]) == pytest.approx([np.log(0.5), 0, 0])
