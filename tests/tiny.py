@@ -78,7 +78,7 @@ def save_models(folder):
 
     shared = tokenizer()
     torch.manual_seed(0)
-    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 64}
+    shape = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 64}
     encoder = RobertaModel(RobertaConfig(vocab_size=400, initializer_range=0.1, **shape))
     return {
         "base": save(folder / "base", causal_model(seed=0), shared),

@@ -72,6 +72,16 @@ def _classifier_options(
         int | None, Option(min=0, help="Keep only the encoder's first layers; 0 keeps all.")
     ] = None,
     token_loss: Annotated[float | None, Option(min=0, help="The weight of the loss on each token.")] = None,
+    label_smoothing: Annotated[
+        float | None, Option(min=0, max=0.5, help="Above 0, the logits level off.")
+    ] = None,
+    short_share: Annotated[
+        float | None, Option(min=0, max=1, help="The share of batches cut to a few sentences.")
+    ] = None,
+    added_layers: Annotated[
+        int | None,
+        Option(min=0, help="With --from: put more of the encoder's layers on top, and train those."),
+    ] = None,
 ) -> dict[str, Any]:
     return dict(locals())
 

@@ -59,6 +59,10 @@ class ClassifierRecipe(Schedule):
     # The weight of the loss on each token, beside that on the first token.
     token_loss: float = 1.0
     label_smoothing: float = 0.05
+    # The share of batches that are cut to a few sentences.
+    short_share: float = 0.0
+    # In going on from a classifier: put this many more of the encoder's layers on top, and train those.
+    added_layers: int = 0
     # The share of the training texts kept from the encoder, so that the second stage sees its mistakes.
     fusion_share: float = 0.05
 

@@ -8,12 +8,13 @@ from peft import LoraConfig, get_peft_model, set_peft_model_state_dict
 from safetensors.torch import load_file
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from hapda_cli.errors import UsageError
 from hapda_cli.models.adapters import leave_casts_to_autocast
 from hapda_cli.models.encoder import Encoder
 from hapda_cli.models.fitting import Course, Trainer
 from hapda_cli.models.hub import ModelRef
 from hapda_cli.models.kernels import tune_attention
-from hapda_cli.models.loading import opening, tokenise
+from hapda_cli.models.loading import layer_stack, opening, tokenise
 from hapda_cli.models.recipes import ClassifierRecipe
 from hapda_cli.models.runtime import Runtime
 from hapda_cli.models.saving import save_adapter, save_weights
@@ -37,12 +38,30 @@ class EncoderTask:
         self.parameters = {name: p for name, p in self.encoder.named_parameters() if p.requires_grad}
 
     def start_from(self, folder: Path) -> None:
+        fresh = {name: parameter.detach().clone() for name, parameter in self.parameters.items()}
         with opening(folder):
             self.encoder.load_state_dict(load_file(folder / ENCODER_WEIGHTS), strict=False)
             if self._recipe.rank:
                 set_peft_model_state_dict(
                     self.encoder.body, load_file(folder / ENCODER_ADAPTER / ADAPTER_FILES[1])
                 )
+        if self._recipe.added_layers:
+            self._train_top_only(fresh)
+
+    def _train_top_only(self, fresh: dict[str, torch.Tensor]) -> None:
+        """The old top layer was trained to feed the head, not more layers, so it too starts afresh."""
+        layers, recipe = layer_stack(self.encoder.body), self._recipe
+        if len(layers) < recipe.layers:
+            raise UsageError(
+                f"--added-layers asks for {recipe.layers} layers of an encoder with {len(layers)}."
+            )
+        top = layers[-recipe.added_layers - 1 :]
+        trained = {*top.parameters(), *self.encoder.head.parameters()}
+        for name, parameter in self.parameters.items():
+            if parameter in trained:
+                parameter.data = fresh[name]
+            else:
+                parameter.requires_grad_(False)
 
     def _measure(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         """Each example's loss, and whether its first token's logit has the right sign."""

@@ -19,6 +19,7 @@ _WORDS_PER_TOKEN = 0.75
 _KIND_WEIGHTS = {"edited": 0.4}
 _MISTYPED_SHARE = 0.12
 _SPLICED_SHARE = 0.2
+_SHORT_WORDS = (25, 80)
 
 
 def in_epochs(items: Sequence[T], size: int, seed: int) -> Callable[[int], list[T]]:
@@ -72,7 +73,7 @@ class Augmenter:
     def _length(self, random: Random) -> int:
         return random.choice([self._most_words, random.randint(min(40, self._most_words), self._most_words)])
 
-    def pair(self, random: Random) -> Pair:
+    def pair(self, random: Random, words: int | None = None) -> Pair:
         """A machine text with its counterpart, or else with any human text, cut to one length."""
         machine = self._machines.draw(random)
         human = machine.counterpart or self._humans.draw(random).text
@@ -80,15 +81,22 @@ class Augmenter:
         if any(side.count(" ") < len(side) / 25 for side in sides):  # A script with no spaces to crop at.
             characters = max(1, min(map(len, sides)))
             return Pair(sides[0][:characters], sides[1][:characters], machine.prompt)
-        length = min(self._length(random), *(max(1, side.count(" ")) for side in sides))
+        length = min(words or self._length(random), *(max(1, side.count(" ")) for side in sides))
         crops = [crop(side, length, random) for side in sides]
         if random.random() < _MISTYPED_SHARE:
             crops = [mistyped(words, random) for words in crops]
         return Pair(" ".join(crops[0]) or human, " ".join(crops[1]), machine.prompt)
 
-    def examples(self, random: Random) -> list[Example]:
+    def batch(self, random: Random, size: int, short_share: float) -> list[Example]:
+        """Shortest first, so that little is padded. A short batch is all of one length."""
+        short = short_share and random.random() < short_share
+        words = min(random.randint(*_SHORT_WORDS), self._most_words) if short else None
+        examples = [example for _ in range(-(-size // 2)) for example in self.examples(random, words)]
+        return sorted(examples, key=lambda example: len(example.text))
+
+    def examples(self, random: Random, words: int | None = None) -> list[Example]:
         """A human and a machine example, or two that change author at a sentence boundary."""
-        pair = self.pair(random)
+        pair = self.pair(random, words)
         if random.random() >= _SPLICED_SHARE:
             return [Example(pair.human), Example(pair.machine, 0, len(pair.machine))]
         (human_head, human_tail), (machine_head, machine_tail) = (

@@ -55,8 +55,10 @@ def train_classifier(
     recipe, settings, out = recipe or ClassifierRecipe(), settings or Settings(), Path(out)
     earlier = trained.open_classifier(Path(start)) if start else None
     if earlier:
-        shape = {name: earlier.recipe[name] for name in ("rank", "layers")}
-        recipe = replace(recipe, encoder=earlier.encoder.name, **shape)
+        rank, layers = earlier.recipe["rank"], earlier.recipe["layers"] + recipe.added_layers
+        recipe = replace(recipe, encoder=earlier.encoder.name, rank=rank, layers=layers)
+    if recipe.added_layers and not (earlier and earlier.recipe["layers"]):
+        raise UsageError("--added-layers needs --from, with a classifier that left some layers out.")
     texts = training_texts(documents)
     tests = {"unseen": training_texts(unseen)} if unseen is not None else {}
     training, validation = split_for_validation(texts, recipe.validation_share, recipe.seed)
@@ -109,10 +111,7 @@ def _first_stage(
 
     def augmented(step: int) -> list[Example]:
         random = Random(f"{lineage}{recipe.seed} {step}")
-        examples = [
-            example for _ in range(-(-recipe.batch_size // 2)) for example in augmenter.examples(random)
-        ]
-        return sorted(examples, key=lambda example: len(example.text))
+        return augmenter.batch(random, recipe.batch_size, recipe.short_share)
 
     from hapda_cli.models.fitting import Course
     from hapda_cli.models.runtime import choose_runtime

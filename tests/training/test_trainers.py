@@ -199,3 +199,34 @@ def test_training_goes_on_from_an_earlier_classifier(models, settings, tmp_path)
     )
     assert record["macro_f1"]["validation"]["encoder"] == 1
     assert record["continued_from"]["encoder"] == record["encoder"]
+
+
+def test_added_layers_train_on_top_of_frozen_ones(models, settings, tmp_path):
+    recipe = ClassifierRecipe(**QUICK, model=models["base"], encoder=models["encoder"], layers=2)
+    documents, shallow, deep = tiny.labelled(10), tmp_path / "shallow", tmp_path / "deep"
+    train_classifier(documents, shallow, recipe, settings)
+    deeper = replace(recipe, added_layers=1)
+    with pytest.raises(KeyboardInterrupt):
+        train_classifier(documents, deep, deeper, settings, stop_at_step_five, start=shallow)
+    assert train_classifier(documents, deep, deeper, settings, start=shallow)["recipe"]["layers"] == 3
+    before, after = (load_file(folder / "encoder/adapter_model.safetensors") for folder in (shallow, deep))
+    changed = {name for name in after if name not in before or (before[name] != after[name]).any()}
+    assert changed == {name for name in after if ".layer.0." not in name}
+    assert all(after[name].any() for name in after if ".layer.2." in name)
+    with pytest.raises(UsageError, match="needs --from"):
+        train_classifier(documents, tmp_path / "alone", deeper, settings)
+    with pytest.raises(UsageError, match="4 layers of an encoder with 3"):
+        train_classifier(documents, tmp_path / "beyond", deeper, settings, start=deep)
+
+
+@pytest.mark.parametrize(("short_share", "fewest", "most"), [(0, 0, 0), (0.5, 10, 30), (1, 40, 40)])
+def test_a_share_of_the_batches_is_short(short_share, fewest, most):
+    documents = [
+        Document(f"{label}{seed}", write(seed, 200), "made-up", label)
+        for label, write in (("human", tiny.human), ("machine", tiny.machine))
+        for seed in range(5)
+    ]
+    augmenter = Augmenter(training_texts(documents), 256)
+    batches = [augmenter.batch(Random(seed), 16, short_share) for seed in range(40)]
+    short = sum(sum(len(example.text.split()) for example in batch) <= 16 * 80 for batch in batches)
+    assert fewest <= short <= most
