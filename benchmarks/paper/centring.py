@@ -30,11 +30,13 @@ from hapda_cli.stages.settings import Settings
 
 CHECKED = ["likelihood+hapda", "fast-detectgpt+hapda"]
 CHECKED_TEXTS = 6
+# A difference of two close probabilities is much disturbed by rounding.
+DTYPE = "float32"
 
 
 class Pair:
     def __init__(self, folder):
-        runtime, self.name = choose_runtime(), open_pair(folder).reference.name
+        runtime, self.name = choose_runtime(dtype=DTYPE), open_pair(folder).reference.name
         self.tokenizer = AutoTokenizer.from_pretrained(model_folder(self.name))
         reference = AutoModelForCausalLM.from_pretrained(model_folder(self.name), dtype=runtime.dtype)
         self.model = PeftModel.from_pretrained(reference, folder / "hum", adapter_name="hum")
@@ -80,7 +82,9 @@ def columns(rows):
 
 def main(folder, *data):
     pair, results = Pair(Path(folder)), {}
-    settings = Settings(model=pair.name, scoring_model=pair.name, pair=Path(folder), no_cache=True)
+    settings = Settings(
+        model=pair.name, scoring_model=pair.name, pair=Path(folder), dtype=DTYPE, no_cache=True
+    )
     for path in data:
         documents, _ = read_benchmark([path], Columns(), None)
         texts = [canonicalise(document.text).text for document in documents]
