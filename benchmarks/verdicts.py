@@ -4,6 +4,7 @@ python -m benchmarks.verdicts CORPUS [splits] [tails] [long] [passages] [mixed] 
 """
 
 import sys
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -11,22 +12,27 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from hapda_cli import Document, Scorer, Settings, read_documents
-from hapda_cli.detect.conformal import HumanScores
+from hapda_cli.detect.conformal import HumanScores, Tail
 from hapda_cli.documents import canonicalise, read_rows
-from hapda_cli.stages.shipped_data import divide, for_combination, for_thresholds
+from hapda_cli.stages.shipped_data import divide, for_thresholds
 
 RATES = (0.01, 0.05)
 BANDS = ((50, 100), (100, 150), (150, 200), (200, 300), (300, 451))
+parts_of = cache(divide)
 
 
 def results(texts, **settings):
     return list(Scorer(Settings(**settings), ["default"]).score(Document("", text) for text in texts))
 
 
+def calibration_texts(corpus, used):
+    """Those of `calibration/` that the shipped calibration was made from, or the others."""
+    shipped = {document.id for document in for_thresholds(parts_of(corpus))}
+    return [d.text for d in parts_of(corpus).calibration if (d.id in shipped) == used]
+
+
 def spare_humans(corpus):
-    """The calibration texts that the shipped calibration was not made from."""
-    used = {document.id for document in for_thresholds(corpus)}
-    texts = [canonicalise(d.text).text for d in read_documents([corpus / "calibration"]) if d.id not in used]
+    texts = [canonicalise(text).text for text in calibration_texts(corpus, used=False)]
     return Random(0).sample(texts, len(texts))
 
 
@@ -39,7 +45,7 @@ def joined(texts, words):
 
 
 def splits(corpus):
-    judged = [r for r in results(d.text for d in for_thresholds(corpus)) if r.p_value is not None]
+    judged = [r for r in results(calibration_texts(corpus, used=True)) if r.p_value is not None]
     words, scores = np.array([r.prose.words for r in judged]), np.array([r.score for r in judged])
     for rate in RATES:
         random, lengths, flagged = np.random.default_rng(0), [], []
@@ -55,15 +61,15 @@ def splits(corpus):
 
 def tails(corpus):
     """A long document's best window, simulated by drawing held-out human scores."""
-    judged = [r for r in results(d.text for d in for_thresholds(corpus)) if r.prose.words >= 100]
+    judged = [r for r in results(calibration_texts(corpus, used=True)) if r.prose.words >= 100]
     scores, random = np.array([r.score for r in judged]), np.random.default_rng(0)
     for windows in (20, 200):
         flagged = []
         for _ in range(200):
-            tested, fitted = np.split(random.permutation(scores), 2)
-            human = HumanScores(np.full(len(fitted), 200), fitted, RATES[0])
+            tested, fitted = np.array_split(random.permutation(scores), 2)
+            tail = Tail(fitted)
             best = random.choice(tested, (20, windows)).max(1)
-            flagged += [2 * windows * human.tail_p_value(score, 200) <= RATES[0] for score in best]
+            flagged += [windows * tail.p_value(score) <= RATES[0] for score in best]
         print(f"Simulated documents of {windows} windows, flagged at 1%: {np.mean(flagged):.2%}")
 
 
@@ -129,11 +135,11 @@ def dtypes(corpus):
 
 
 def dcbu(corpus):
-    parts = divide(corpus)
+    parts = parts_of(corpus)
     unseen = {
         d.id for d in parts.unseen if d.fields["source"] != "factscore" and d.fields.get("kind") != "base"
     }
-    documents = [document for document in for_combination(parts) if document.id in unseen]
+    documents = [document for document in parts.combination if document.id in unseen]
     scores = [result.scores for result in Scorer(Settings(), ["encoder", "dcbu"]).score(documents)]
     machine = [document.label == "machine" for document in documents]
     for name in ("encoder", "dcbu"):

@@ -23,7 +23,7 @@ from hapda_cli.stages.lineup import Lineup
 from hapda_cli.stages.report_data import read_benchmark
 from hapda_cli.stages.report_table import slice_columns, tabulate
 from hapda_cli.stages.settings import Settings
-from hapda_cli.stages.shipped_data import divide, for_combination
+from hapda_cli.stages.shipped_data import divide
 from hapda_cli.stages.statistics import Statistics
 
 DETECTORS = {
@@ -78,7 +78,7 @@ def description(evidence, weights):
 
 def documents_of(corpus, name):
     if name == "held-out":
-        return list(for_combination(divide(corpus)))
+        return divide(corpus).combination
     return read_benchmark([corpus / f"eval/{name}.jsonl.gz"], Columns(), 300)[0]
 
 

@@ -159,4 +159,4 @@ def rebuild(
 
     with showing_progress("steps") as progress:
         stage.rebuild(corpus, out, settings, progress)
-    log.info("Done. To ship them, copy what is in %s to hapda_cli/shipped.", out)
+    log.info("Done. To ship them, put %s in place of hapda_cli/shipped.", out / "shipped")

@@ -13,6 +13,8 @@ from hapda_cli.detect.recall import is_recalled
 from hapda_cli.detect.registry import Detector
 
 _SUSPECT = 0.05
+# The share of the rate that is divided among a long document's windows. The rest goes to their average.
+_WINDOWS_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -84,17 +86,17 @@ class Judge:
             p_value = max(peer.p_value(units[0][1], subject.whole.words) for peer in peers)
             return Finding(p_value, [subject.whole] if p_value <= self._fpr else [])
 
-        def tail(value: float, words: int) -> float:
-            return max(peer.tail_p_value(value, words) for peer in peers)
+        def tail(value: float) -> float:
+            return max(peer.windows.p_value(value) for peer in peers)
 
-        # Half of the rate goes to the average window, and the other half is shared among the windows.
         words, average = np.mean([(span.words, value) for span, value in units], axis=0)
-        tests = [(subject.whole, 2 * tail(average, words))]
-        tests += [(span, 2 * len(units) * tail(value, span.words)) for span, value in units]
+        tests = [(subject.whole, tail(average) / (1 - _WINDOWS_SHARE))]
+        correction = len(units) / _WINDOWS_SHARE
+        tests += [(span, correction * tail(value)) for span, value in units]
         # The fitted tail decides, but no smaller share is claimed than the sample could show.
         smallest = max(peer.p_value(np.inf, words) for peer in peers)
         p_value = max(smallest, min(1.0, *(p for _, p in tests)))
-        suspect = tuple(span for span, p in tests[1:] if p <= 2 * len(units) * max(_SUSPECT, self._fpr))
+        suspect = tuple(span for span, p in tests[1:] if p <= correction * max(_SUSPECT, self._fpr))
         return Finding(p_value, [span for span, p in tests if max(p, smallest) <= self._fpr], suspect)
 
     def passages(self, subject: Subject, finding: Finding) -> list[tuple[int, int]]:

@@ -8,7 +8,7 @@ from hapda_cli.records import Array, Stats
 
 # A document above this length is judged in windows, since calibration texts are rarely longer.
 LONG_WORDS = 450
-_WINDOW_WORDS = 200
+WINDOW_WORDS = 200
 # What a change of author costs, in summed token logits: about a sentence of clear evidence.
 _SWITCH_COST = 40.0
 
@@ -45,7 +45,7 @@ class Sentences:
     def windows(self) -> list[Span]:
         """Half-overlapping windows, so that a passage of 300 words holds a whole one."""
         total = self._words_before[-1]
-        marks = np.linspace(0, total, max(2, round(2 * total / _WINDOW_WORDS)) + 1)
+        marks = np.linspace(0, total, max(2, round(2 * total / WINDOW_WORDS)) + 1)
         places = np.arange(len(self._bounds))
         nearest = np.interp(marks, self._words_before, places).round().astype(int)
         return [self._span(a, b) for a, b in zip(nearest, nearest[2:], strict=False) if a < b]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from hapda_cli.documents import canonicalise, read_documents
@@ -20,6 +21,7 @@ _UNSEEN_DOMAINS = {"environmental", "finance"}
 _SPARE_EVERY = 25
 # Learners' essays are kept from training and calibration, so that their false-positive rate can be measured.
 _LEARNERS = "shijaku"
+GROUP_COLUMN = "calibration_group"
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,31 @@ class Parts:
     training: list[Document]
     unseen: list[Document]
     spare: list[Document]
+    calibration: list[Document]
+
+    @cached_property
+    def combination(self) -> list[Document]:
+        return list(_even_sample(self))
+
+    @cached_property
+    def left_over(self) -> list[Document]:
+        """The unseen text that is unrelated to any in the combination."""
+        taken = set(map(_group, self.combination))
+        return [document for document in self.unseen if _group(document) not in taken]
+
+
+def _group(document: Document) -> str:
+    return document.group or document.id
 
 
 def divide(corpus: Path) -> Parts:
-    parts = Parts([], [], [])
+    parts = Parts([], [], [], list(read_documents([corpus / "calibration"])))
     for document in read_documents([corpus / "train", corpus / "train-unpaired"], labelled=True):
         source = document.fields.get("source")
         if source in _UNSEEN_SOURCES or document.fields.get("domain") in _UNSEEN_DOMAINS:
             parts.unseen.append(document)
         elif source != _LEARNERS:
-            spare = int(digest(document.group or document.id), 16) % _SPARE_EVERY == 0
+            spare = int(digest(_group(document)), 16) % _SPARE_EVERY == 0
             (parts.spare if spare else parts.training).append(document)
     return parts
 
@@ -45,7 +62,11 @@ def _shuffled(documents: list[Document]) -> list[Document]:
     return sorted(documents, key=lambda document: digest(document.id))
 
 
-def for_combination(parts: Parts) -> Iterator[Document]:
+def _cut(document: Document, words: int) -> Document:
+    return replace(document, text=" ".join(canonicalise(document.text).text.split()[:words]))
+
+
+def _even_sample(parts: Parts) -> Iterator[Document]:
     """An even sample of the text that was not trained on, cut to several lengths."""
     taken: Counter[tuple[object, ...]] = Counter()
     for documents, most in ((parts.unseen, 70), (parts.spare, 25)):
@@ -55,22 +76,35 @@ def for_combination(parts: Parts) -> Iterator[Document]:
             # One source is all the base-model text that there is.
             if len(words) >= 50 and taken[stratum] < (250 if stratum[1] == "fast-detect-gpt" else most):
                 taken[stratum] += 1
-                yield replace(document, text=" ".join(words[: (70, 130, 200)[taken[stratum] % 3]]))
+                yield _cut(document, (70, 130, 200)[taken[stratum] % 3])
 
 
 def for_classifier(parts: Parts) -> list[Document]:
     """Adds machine-written biographies, without which the encoder takes any encyclopedia for human."""
-    reserved = {document.group for document in for_combination(parts)}
-    added = [d for d in parts.unseen if d.fields["source"] == "factscore" and d.group not in reserved]
-    return parts.training + added
+    return parts.training + [d for d in parts.left_over if d.fields["source"] == "factscore"]
 
 
-def for_thresholds(corpus: Path) -> list[Document]:
-    """Every calibration text from a source that was not trained on, and a sample of the others."""
-    by_familiarity: dict[str, list[Document]] = {"unseen": [], "seen": []}
-    for document in _shuffled(list(read_documents([corpus / "calibration"]))):
-        familiarity = "unseen" if document.fields["source"] in _UNSEEN_SOURCES else "seen"
-        by_familiarity[familiarity].append(
-            replace(document, fields={**document.fields, "familiarity": familiarity})
-        )
-    return by_familiarity["unseen"] + by_familiarity["seen"][:1200]
+def _humans(documents: list[Document], sources: set[str]) -> list[Document]:
+    """One in five is cut short, since a text is judged only at lengths that every group covers."""
+    distinct = {d.text: d for d in documents if d.label == "human" and d.fields["source"] in sources}
+    return [
+        document if place % 5 else _cut(document, 50 + place // 5 % 20)
+        for place, document in enumerate(_shuffled(list(distinct.values())))
+    ]
+
+
+def for_thresholds(parts: Parts) -> list[Document]:
+    """Three groups of human text, each of which a flagged document must stand out from."""
+    given = _shuffled(parts.calibration)
+    groups = {
+        "seen": [d for d in given if d.fields["source"] not in _UNSEEN_SOURCES][:1200],
+        "unseen": [d for d in given if d.fields["source"] in _UNSEEN_SOURCES]
+        + _humans(parts.left_over, _UNSEEN_SOURCES),
+        # The only long texts in plain words. The encoder knows them, but a group can only raise the bar.
+        "students": _humans(parts.training, {"outfox"}),
+    }
+    return [
+        replace(document, fields={**document.fields, GROUP_COLUMN: group})
+        for group, documents in groups.items()
+        for document in documents
+    ]

@@ -2,10 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from hapda_cli.detect.calibration import Calibration, Sample
 from hapda_cli.detect.combination import Combination
-from hapda_cli.detect.conformal import HumanScores, texts_needed
+from hapda_cli.detect.conformal import HumanScores, Tail, texts_needed
 from hapda_cli.detect.evidence import Evidence
 from hapda_cli.detect.fitting import fit_combination
 from hapda_cli.detect.judge import Judge, Subject
@@ -32,6 +33,18 @@ def test_the_rate_holds_at_each_length_though_short_texts_spread_more(fpr):
     for shortest in (50, 210, 370):
         band = (np.array(lengths) >= shortest) & (np.array(lengths) < shortest + 80)
         assert np.array(flagged)[band].mean() == pytest.approx(fpr, rel=0.3)
+
+
+def test_the_tail_of_normal_scores_is_the_normal_tail():
+    tail = Tail(norm.ppf(np.arange(1, 500) / 500, loc=3, scale=2))
+    assert [tail.p_value(3 + 2 * z) for z in (3, 4)] == pytest.approx(norm.sf([3, 4]), rel=1e-6)
+
+
+@pytest.mark.parametrize(("near", "as_high"), [(300, 0), (60, 40)])
+def test_windows_are_compared_with_texts_of_their_length_or_else_the_nearest(near, as_high):
+    words = np.repeat([200, 100, 50], [near, 40, 500])
+    human = HumanScores(words, np.repeat([0.0, 2, 9], [near, 40, 500]), fpr=0.05)
+    assert human.windows.p_value(1) == (as_high + 1) / (near + as_high + 1)
 
 
 def judge_for(samples, fpr):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from hapda_cli.documents.judging import FEWEST_WORDS
 from hapda_cli.stages.lineup import Lineup
 from hapda_cli.stages.settings import SHIPPED, Settings
 
@@ -45,3 +46,9 @@ def test_every_exported_name_exists():
     import hapda_cli
 
     assert all(getattr(hapda_cli, name).__name__ == name for name in hapda_cli.__all__)
+
+
+@pytest.mark.parametrize("preset", ["default", "fast"])
+def test_every_shipped_group_covers_the_shortest_text_that_is_judged(preset):
+    groups = Lineup(Settings(preset=preset)).calibration.human_scores("default", 0.01)
+    assert max(group.fewest_words for group in groups.values()) <= FEWEST_WORDS
