@@ -13,6 +13,7 @@ from sklearn.metrics import f1_score
 
 from hapda_cli import Document, Scorer, Settings, read_documents
 from hapda_cli.detect.conformal import HumanScores, Tail
+from hapda_cli.detect.judge import WINDOWS_SHARE
 from hapda_cli.documents import canonicalise, read_rows
 from hapda_cli.stages.shipped_data import divide, for_thresholds
 
@@ -69,7 +70,7 @@ def tails(corpus):
             tested, fitted = np.array_split(random.permutation(scores), 2)
             tail = Tail(fitted)
             best = random.choice(tested, (20, windows)).max(1)
-            flagged += [windows * tail.p_value(score) <= RATES[0] for score in best]
+            flagged += [windows * tail.p_value(score) <= WINDOWS_SHARE * RATES[0] for score in best]
         print(f"Simulated documents of {windows} windows, flagged at 1%: {np.mean(flagged):.2%}")
 
 

@@ -14,7 +14,7 @@ from hapda_cli.detect.registry import Detector
 
 _SUSPECT = 0.05
 # The share of the rate that is divided among a long document's windows. The rest goes to their average.
-_WINDOWS_SHARE = 0.8
+WINDOWS_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,8 @@ class Judge:
             return max(peer.windows.p_value(value) for peer in peers)
 
         words, average = np.mean([(span.words, value) for span, value in units], axis=0)
-        tests = [(subject.whole, tail(average) / (1 - _WINDOWS_SHARE))]
-        correction = len(units) / _WINDOWS_SHARE
+        tests = [(subject.whole, tail(average) / (1 - WINDOWS_SHARE))]
+        correction = len(units) / WINDOWS_SHARE
         tests += [(span, correction * tail(value)) for span, value in units]
         # The fitted tail decides, but no smaller share is claimed than the sample could show.
         smallest = max(peer.p_value(np.inf, words) for peer in peers)
