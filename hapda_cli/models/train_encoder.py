@@ -38,30 +38,28 @@ class EncoderTask:
         self.parameters = {name: p for name, p in self.encoder.named_parameters() if p.requires_grad}
 
     def start_from(self, folder: Path) -> None:
-        fresh = {name: parameter.detach().clone() for name, parameter in self.parameters.items()}
+        afresh = self._freeze_all_but_top() if self._recipe.added_layers else []
+        untrained = [parameter.detach().clone() for parameter in afresh]
         with opening(folder):
             self.encoder.load_state_dict(load_file(folder / ENCODER_WEIGHTS), strict=False)
             if self._recipe.rank:
                 set_peft_model_state_dict(
                     self.encoder.body, load_file(folder / ENCODER_ADAPTER / ADAPTER_FILES[1])
                 )
-        if self._recipe.added_layers:
-            self._train_top_only(fresh)
+        for parameter, value in zip(afresh, untrained, strict=True):
+            parameter.data = value
 
-    def _train_top_only(self, fresh: dict[str, torch.Tensor]) -> None:
-        """The old top layer was trained to feed the head, not more layers, so it too starts afresh."""
+    def _freeze_all_but_top(self) -> list[torch.nn.Parameter]:
+        """What is left to train. That includes the old top layer, which learnt to feed the head."""
         layers, recipe = layer_stack(self.encoder.body), self._recipe
         if len(layers) < recipe.layers:
             raise UsageError(
                 f"--added-layers asks for {recipe.layers} layers of an encoder with {len(layers)}."
             )
-        top = layers[-recipe.added_layers - 1 :]
-        trained = {*top.parameters(), *self.encoder.head.parameters()}
-        for name, parameter in self.parameters.items():
-            if parameter in trained:
-                parameter.data = fresh[name]
-            else:
-                parameter.requires_grad_(False)
+        top = {*layers[-recipe.added_layers - 1 :].parameters(), *self.encoder.head.parameters()}
+        for parameter in self.parameters.values():
+            parameter.requires_grad_(parameter in top)
+        return [parameter for parameter in self.parameters.values() if parameter.requires_grad]
 
     def _measure(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         """Each example's loss, and whether its first token's logit has the right sign."""

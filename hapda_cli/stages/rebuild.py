@@ -43,10 +43,9 @@ def rebuild(corpus: Path, out: Path, settings: Settings, progress: Progress = no
     """Write what the package ships to the folder `shipped` in `out`. Called again, it resumes."""
     parts, shallow, shipped = divide(corpus), out / "shallow", out / "shipped"
     train_pairs(parts.training, shipped / "pair", PAIR, settings, progress)
-    train_classifier(for_classifier(parts), shallow, CLASSIFIER, settings, progress)
-    train_classifier(
-        for_classifier(parts), shipped / "classifier", DEEPENED, settings, progress, start=shallow
-    )
+    texts = for_classifier(parts)
+    train_classifier(texts, shallow, CLASSIFIER, settings, progress)
+    train_classifier(texts, shipped / "classifier", DEEPENED, settings, progress, start=shallow)
     recalibrate(parts, shipped, settings, progress)
 
 

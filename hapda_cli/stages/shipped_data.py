@@ -71,12 +71,13 @@ def _even_sample(parts: Parts) -> Iterator[Document]:
     taken: Counter[tuple[object, ...]] = Counter()
     for documents, most in ((parts.unseen, 70), (parts.spare, 25)):
         for document in _shuffled(documents):
-            words = canonicalise(document.text).text.split()
             stratum = (most, document.fields["source"], document.label)
             # One source is all the base-model text that there is.
-            if len(words) >= 50 and taken[stratum] < (250 if stratum[1] == "fast-detect-gpt" else most):
-                taken[stratum] += 1
-                yield _cut(document, (70, 130, 200)[taken[stratum] % 3])
+            if taken[stratum] < (250 if stratum[1] == "fast-detect-gpt" else most):
+                cut = _cut(document, (130, 200, 70)[taken[stratum] % 3])
+                if len(cut.text.split()) >= 50:
+                    taken[stratum] += 1
+                    yield cut
 
 
 def for_classifier(parts: Parts) -> list[Document]:

@@ -207,7 +207,7 @@ def test_benchmark_labels(read, caplog, monkeypatch, human, machine, mapping, fi
     documents = read("a.jsonl", [human, machine], labelled=True)
     assert [d.label for d in documents] == ["human", "machine"]
     assert fields.items() <= documents[1].fields.items()
-    [message] = set(caplog.messages)
+    [message] = caplog.messages
     assert mapping in message
 
 
