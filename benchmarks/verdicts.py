@@ -5,6 +5,7 @@ python -m benchmarks.verdicts CORPUS [splits] [tails] [long] [passages] [mixed] 
 
 import sys
 from functools import cache
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -12,10 +13,11 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from hapda_cli import Document, Scorer, Settings, read_documents
-from hapda_cli.detect.conformal import HumanScores, Tail
+from hapda_cli.detect.conformal import HumanScores
 from hapda_cli.detect.judge import WINDOWS_SHARE
+from hapda_cli.detect.passages import LONG_WORDS
 from hapda_cli.documents import canonicalise, read_rows
-from hapda_cli.stages.shipped_data import divide, for_thresholds
+from hapda_cli.stages.shipped_data import GROUP_COLUMN, divide, for_thresholds
 
 RATES = (0.01, 0.05)
 BANDS = ((50, 100), (100, 150), (150, 200), (200, 300), (300, 451))
@@ -61,17 +63,27 @@ def splits(corpus):
 
 
 def tails(corpus):
-    """A long document's best window, simulated by drawing held-out human scores."""
-    judged = [r for r in results(calibration_texts(corpus, used=True)) if r.prose.words >= 100]
-    scores, random = np.array([r.score for r in judged]), np.random.default_rng(0)
-    for windows in (20, 200):
-        flagged = []
+    """A long document's best window, simulated by drawing held-out human scores of a window's length."""
+    documents = for_thresholds(parts_of(corpus))
+    found = results(document.text for document in documents)
+    words, scores = np.array([r.prose.words for r in found]), np.array([r.score for r in found])
+    groups = np.array([document.fields[GROUP_COLUMN] for document in documents])
+    whole, like_a_window = words <= LONG_WORDS, (words >= 133) & (words <= 300)
+    shipped = {group: groups == group for group in sorted(set(groups))}
+    pooled = {"pooled": np.isin([d.id for d in documents], [d.id for d in parts_of(corpus).calibration])}
+    for calibration, windows in product((shipped, pooled), (20, 200)):
+        random, flagged = np.random.default_rng(0), {group: [] for group in calibration}
         for _ in range(200):
-            tested, fitted = np.array_split(random.permutation(scores), 2)
-            tail = Tail(fitted)
-            best = random.choice(tested, (20, windows)).max(1)
-            flagged += [windows * tail.p_value(score) <= WINDOWS_SHARE * RATES[0] for score in best]
-        print(f"Simulated documents of {windows} windows, flagged at 1%: {np.mean(flagged):.2%}")
+            fitted = whole & (random.random(len(scores)) < 0.5)
+            peers = [
+                HumanScores(words[g & fitted], scores[g & fitted], RATES[0]) for g in calibration.values()
+            ]
+            for group, members in calibration.items():
+                for best in random.choice(scores[members & like_a_window & ~fitted], (20, windows)).max(1):
+                    p_value = max(peer.windows.p_value(best) for peer in peers)
+                    flagged[group].append(windows * p_value <= WINDOWS_SHARE * RATES[0])
+        shares = ", ".join(f"{group} {np.mean(flags):.2%}" for group, flags in flagged.items())
+        print(f"Simulated documents of {windows} windows, flagged at 1%: {shares}")
 
 
 def long(corpus):
